@@ -1,0 +1,82 @@
+# Run `autoconf && ./configure` first, or tools/setup. BUILD=DIR builds elsewhere, as for a sanitizer.
+ifeq ($(wildcard config.mk),)
+$(error config.mk is missing: run tools/setup, or autoconf && ./configure)
+endif
+include config.mk
+
+BUILD ?= build
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# Designated initializers leave the other members at their defaults on purpose. NVML deprecates calls that older
+# drivers have no successor for. GCC 12 sees impossible sizes inside its own std::string.
+WARNINGS = -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-deprecated-declarations
+GCC_WARNINGS = -Wno-stringop-overflow -Wno-stringop-overread -Wno-restrict -Wno-unknown-warning-option
+DEFINES = -std=c++20 -Isrc -I$(BUILD) -DGPUGATE_VERSION='"$(VERSION)"' -DGPUGATE_SYSCONFDIR='"$(sysconfdir)"' \
+	-DGPUGATE_BINDIR='"$(bindir)"' $(CUDA_CPPFLAGS) $(SLURM_CPPFLAGS) $(MPI_CPPFLAGS) $(CPPFLAGS)
+HARDENING = -fPIC -fstack-protector-strong -D_GLIBCXX_ASSERTIONS
+COMPILE = $(CXX) $(DEFINES) $(WARNINGS) $(GCC_WARNINGS) $(HARDENING) \
+	-fvisibility=hidden -ffunction-sections -fdata-sections $(CXXFLAGS)
+LINK = $(CXX) $(CXXFLAGS) $(LDFLAGS) -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now
+LIBS = -lconfig -lfmt -lsqlite3 -ldl
+
+objects = $(patsubst %.cpp,$(BUILD)/%.o,$(wildcard $(1)))
+COMMAND_SOURCES = $(sort $(wildcard src/cli/*_command.cpp))
+CLI_OBJECTS = $(call objects,src/cli/main.cpp $(COMMAND_SOURCES))
+FABRIC_OBJECTS = $(call objects,src/fabric/main.cpp src/fabric/mpi_*.cpp)
+CORE_OBJECTS = $(filter-out $(CLI_OBJECTS) $(FABRIC_OBJECTS),$(call objects,src/*/*.cpp)) $(BUILD)/kernels.o
+CORE = $(BUILD)/libgpugate.a
+
+PROGRAMS = $(if $(NVCC),$(BUILD)/gpugate)
+all: $(PROGRAMS)
+
+$(BUILD)/precompiled.h.gch: src/common/precompiled.h config.mk
+	@mkdir -p $(@D)
+	cp $< $(BUILD)/precompiled.h
+	$(COMPILE) -x c++-header $< -o $@
+
+$(BUILD)/%.o: %.cpp $(BUILD)/precompiled.h.gch
+	@mkdir -p $(@D)
+	$(COMPILE) -include $(BUILD)/precompiled.h -fpch-preprocess -MMD -MP -c $< -o $@
+
+# Machine code for every GPU that the toolkit knows, and PTX for later ones.
+GENCODE = $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+$(BUILD)/kernels.fatbin: src/gpu/kernels/kernels.cu $(wildcard src/gpu/kernels/*.h) config.mk
+	@mkdir -p $(@D)
+	$(NVCC) -std=c++17 -Isrc -Werror all-warnings -Wno-deprecated-gpu-targets $(GENCODE) --fatbin $< -o $@
+
+$(BUILD)/kernels.o: src/gpu/kernels/embed.S $(BUILD)/kernels.fatbin
+	$(CXX) -DFATBIN='"$(BUILD)/kernels.fatbin"' -c $< -o $@
+
+$(BUILD)/commands.def: src/cli
+	@mkdir -p $(@D)
+	printf 'COMMAND(%s)\n' $(patsubst src/cli/%_command.cpp,%,$(COMMAND_SOURCES)) >$@
+$(BUILD)/src/cli/main.o: $(BUILD)/commands.def
+
+$(CORE): $(CORE_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/gpugate: $(CLI_OBJECTS) $(CORE)
+	$(LINK) $^ $(LIBS) -o $@
+
+# The plugin, gpugate-fabric and the tests each have their rules beside their sources.
+include $(wildcard plugin/rules.mk src/fabric/rules.mk tests/rules.mk)
+
+install: all
+	$(if $(PROGRAMS),install -D -t $(DESTDIR)$(bindir) $(PROGRAMS))
+	install -D -m 644 -t $(DESTDIR)$(libdir)/gpugate $(BUILD)/spank_gpugate.so
+	for page in man/*.[158]; do install -D -m 644 -t $(DESTDIR)$(mandir)/man$${page##*.} $$page; done
+	install -d $(DESTDIR)$(datadir)/gpugate
+	cp -R conf/. $(DESTDIR)$(datadir)/gpugate
+
+clean:
+	rm -rf $(BUILD)
+
+print-flags:
+	@printf '%s\n' $(DEFINES) $(WARNINGS)
+
+.PHONY: all install clean print-flags
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

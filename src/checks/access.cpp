@@ -1,0 +1,34 @@
+#include <numeric>
+
+#include "checks/active.h"
+
+namespace gpugate {
+namespace {
+
+Result judge_access(const AnswerReading& reading) {
+    if (!reading.wrong.empty())
+        return fail(remedy::replace, "wrong answer from {} of {} SMs, first SM {}", reading.wrong.size(),
+                    reading.multiprocessors, reading.wrong[0]);
+    return pass("right answer from {} of {} SMs", reading.reached, reading.multiprocessors)
+        .measured(reading.reached, std::nullopt, "SMs");
+}
+
+}  // namespace
+
+// Also decides which ranks the later checks may use.
+std::vector<Result> check_access(Session& session) {
+    std::vector<int> ranks(session.crew->seats().size());
+    std::iota(ranks.begin(), ranks.end(), 0);
+    std::vector<Result> results = measure_each(
+        session, ranks, session.budget.step(), [&](int) { return ComputeKnownAnswer{session.seed}; },
+        [](int, const AnswerReading& reading) { return judge_access(reading); });
+
+    for (const int rank : ranks) {
+        const Status status = results[static_cast<size_t>(rank)].status;
+        if (status == Status::pass || status == Status::warn) session.usable.push_back(rank);
+    }
+    append(results, skip_the_rest(session, ranks));
+    return results;
+}
+
+}  // namespace gpugate

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace gpugate {
+
+// A problem of gpugate or its input, never of the node. Commands print it on one line and exit with status 2.
+class Error : public std::runtime_error {
+  public:
+    template <class... Args>
+    explicit Error(fmt::format_string<Args...> format, Args&&... args)
+        : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+inline std::string errno_text(int code = errno) { return std::generic_category().message(code); }
+
+}  // namespace gpugate

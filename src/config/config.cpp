@@ -1,0 +1,153 @@
+#include "config/config.h"
+
+#include <algorithm>
+
+#include "config/key.h"
+#include "slurm/hostlist.h"
+
+namespace gpugate {
+namespace {
+
+// The names that may follow `prefix`, which is empty or ends with a dot.
+std::vector<std::string> names_under(const std::string& prefix) {
+    std::vector<std::string> names;
+    for (const auto& key : all_keys()) {
+        if (!key.path.starts_with(prefix)) continue;
+        std::string name = key.path.substr(prefix.size(), key.path.find('.', prefix.size()) - prefix.size());
+        if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    }
+    return names;
+}
+
+[[noreturn]] void reject_unknown(const Value& member, const std::string& prefix, const std::string& also_known) {
+    // A right key in the wrong place is as common as a misspelt one.
+    for (const auto& key : all_keys())
+        if (key.path == member.key || key.path.ends_with("." + member.key))
+            member.reject(fmt::format("unknown key here; did you mean '{}'?", key.path));
+    auto known = names_under(prefix);
+    if (!also_known.empty()) known.push_back(also_known);
+    member.reject_key(known);
+}
+
+// Applies a group's members, but for the one named `handled`.
+void apply(Settings& settings, const Value& group, const std::string& prefix, const std::string& handled = "") {
+    for (const auto& member : group.members()) {
+        if (member.key == handled) continue;
+        const std::string path = prefix + member.key;
+        if (const auto key = std::ranges::find(all_keys(), path, &Key::path); key != all_keys().end())
+            key->read(settings, member);
+        else if (!names_under(path + ".").empty())
+            apply(settings, member, path + ".");
+        else
+            reject_unknown(member, prefix, handled);
+    }
+}
+
+void check_levels(const Settings& settings, const Value& group) {
+    if (settings.level <= settings.max_level) return;
+    const Value* written = group.find("max_level") != nullptr ? group.find("max_level") : group.find("level");
+    written->reject(
+        fmt::format("level \"{}\" is above max_level \"{}\"", name(settings.level), name(settings.max_level)));
+}
+
+void check_match(const Value& match) {
+    match.allow_only({"model", "nodes", "partition"});
+    for (const auto& member : match.members())
+        for (const auto& item : member.items()) {
+            if (trim(item.text()).empty()) item.reject("is empty, and would match nothing");
+            if (member.key == "nodes") item.as(expand_hostlist);
+        }
+}
+
+bool matches(const Value& match, const std::string& node, const std::string& partition, const std::string& model) {
+    return std::ranges::all_of(match.members(), [&](const Value& member) {
+        return std::ranges::any_of(member.items(), [&](const Value& item) {
+            if (member.key == "model") return glob_matches(item.text(), model);
+            if (member.key == "nodes")
+                return hostlist_contains(lower(item.text()), lower(node)) || glob_matches(item.text(), node);
+            return std::ranges::any_of(split(item.text(), ","),
+                                       [&](const auto& one) { return glob_matches(one, partition); });
+        });
+    });
+}
+
+}  // namespace
+
+Path default_config_file() { return GPUGATE_SYSCONFDIR "/gpugate/gpugate.conf"; }
+
+Config Config::load(const std::optional<Path>& file, bool trusted) {
+    Config config;
+    if (!file && !file_exists(default_config_file()) && errno == ENOENT) return config;
+    config.file_ = file.value_or(default_config_file());
+    const Value root = parse_config_file(config.file_, trusted);
+    apply(config.base_, root, "", "profiles");
+    check_levels(config.base_, root);
+
+    const Value* profiles = root.find("profiles");
+    for (const auto& written : profiles != nullptr ? profiles->items() : std::vector<Value>{}) {
+        Profile profile{.settings = config.base_};
+        profile.settings.profile = config.profiles_.size();
+        if (const Value* state_dir = written.find("state_dir")) state_dir->reject("cannot be set in a profile");
+        if (const Value* match = written.find("match")) {
+            check_match(*match);
+            profile.match = *match;
+        }
+        apply(profile.settings, written, "", "match");
+        check_levels(profile.settings, written);
+        config.profiles_.push_back(std::move(profile));
+    }
+    return config;
+}
+
+Settings Config::resolve(const std::string& node, const std::string& partition, const std::string& model) const {
+    const auto profile = std::ranges::find_if(
+        profiles_, [&](const Profile& one) { return !one.match || matches(*one.match, node, partition, model); });
+    Settings settings = profile == profiles_.end() ? base_ : profile->settings;
+    for (Path* path : {&settings.state_dir, &settings.off_file}) *path = replace_all(path->string(), "%n", node);
+    for (auto& assignment : settings.environment) assignment = replace_all(assignment, "%n", node);
+    return settings;
+}
+
+Settings Config::resolve(const Environment& environment, const std::string& model) const {
+    Settings settings = resolve(node_name(environment), lookup(environment, "SLURM_JOB_PARTITION").value_or(""), model);
+    // Under the sysroot, so that a simulated node never writes to the real node's history.
+    if (settings.state_dir.empty())
+        settings.state_dir = sysroot_of(overlay(environment, settings.environment)) / "var/lib/gpugate";
+    return settings;
+}
+
+Seconds Config::longest_check(std::optional<Level> request) const {
+    const auto longest_under = [&](const Settings& settings) {
+        return std::max(settings.longest_check(Level::standard),
+                        settings.longest_check(std::max(settings.level, request.value_or(Level::passive))));
+    };
+    Seconds longest = longest_under(base_);
+    for (const auto& profile : profiles_) longest = std::max(longest, longest_under(profile.settings));
+    return longest;
+}
+
+std::string Config::describe_profile(size_t position) const {
+    const auto& match = profiles_.at(position).match;
+    if (!match || match->members().empty()) return "every node";
+    std::vector<std::string> parts;
+    for (const auto& member : match->members())
+        parts.push_back(member.key + " " + join(kind::list_of(kind::text()).read(member), " or "));
+    return printable(join(parts));
+}
+
+std::string format_settings(const Settings& settings) {
+    std::string text;
+    for (const auto& top : names_under("")) {
+        std::string members;
+        for (const auto& key : all_keys()) {
+            const bool inside = key.path.starts_with(top + ".");
+            const auto shown = inside || key.path == top ? key.show(settings) : std::nullopt;
+            if (shown && inside) members += fmt::format("{} = {}; ", key.path.substr(top.size() + 1), *shown);
+            if (shown && !inside) text += fmt::format("{} = {};\n", top, *shown);
+        }
+        if (!members.empty()) text += fmt::format("{} = {{ {}}};\n", top, members);
+    }
+    return text;
+}
+
+}  // namespace gpugate

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/settings.h"
+#include "config/value.h"
+
+// The accessor of a member of Settings, for `key`.
+#define SETTING(member) \
+    [](auto& settings) -> auto& { return settings.member; }
+
+namespace gpugate {
+
+// How one kind of value is read from a file and written back in the same syntax.
+template <class T>
+struct Kind {
+    std::function<T(const Value&)> read;
+    std::function<std::string(const T&)> show;
+};
+
+struct Key {
+    std::string path;  // "level", "expect.gpus"
+    std::function<void(Settings&, const Value&)> read;
+    std::function<std::optional<std::string>(const Settings&)> show;  // nothing if unset
+};
+
+// The member may be a T or an optional T.
+template <class Accessor, class T>
+Key key(std::string path, Accessor member, const Kind<T>& kind) {
+    return {std::move(path), [=](Settings& settings, const Value& value) { member(settings) = kind.read(value); },
+            [=](const Settings& settings) -> std::optional<std::string> {
+                const std::optional<T> value = member(settings);
+                return value ? std::optional(kind.show(*value)) : std::nullopt;
+            }};
+}
+
+// Every key, in the order in which `gpugate config` prints them.
+const std::vector<Key>& all_keys();
+
+std::string string_literal(std::string_view text);
+
+namespace kind {
+
+Kind<bool> boolean();
+Kind<int> integer(int least, int most);
+Kind<double> number();
+Kind<double> share();  // 0.1 or "10%"
+Kind<double> bandwidth();
+Kind<Bytes> size();
+Kind<Seconds> duration(Seconds least = Seconds(0));
+Kind<std::string> text();
+Kind<Path> absolute_path();
+Kind<std::vector<std::string>> command();  // argv, with an absolute path first
+
+template <Named E>
+Kind<E> one_of() {
+    return {[](const Value& value) { return value.as(parse_name<E>); },
+            [](const E& value) { return string_literal(name(value)); }};
+}
+
+template <class T>
+Kind<std::vector<T>> list_of(const Kind<T>& item) {
+    return {[=](const Value& value) {
+                std::vector<T> items;
+                for (const auto& written : value.items()) items.push_back(item.read(written));
+                return items;
+            },
+            [=](const std::vector<T>& items) {
+                std::vector<std::string> shown(items.size());
+                std::transform(items.begin(), items.end(), shown.begin(), item.show);
+                const bool groups = !shown.empty() && shown[0].starts_with('{');
+                return groups ? "( " + join(shown) + " )" : "[" + join(shown) + "]";
+            }};
+}
+
+// `pairs` and `allreduce`. Pairs take no GPU count.
+Kind<std::vector<Floor>> floors(bool with_gpus);
+Kind<std::vector<SiteCheck>> site_checks();
+
+}  // namespace kind
+}  // namespace gpugate

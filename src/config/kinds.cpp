@@ -1,0 +1,171 @@
+#include <algorithm>
+
+#include "config/check_names.h"
+#include "config/key.h"
+
+namespace gpugate {
+
+std::string string_literal(std::string_view text) {
+    std::string result = "\"";
+    for (const char c : text) {
+        if (c == '"' || c == '\\') result += '\\';
+        result += c >= 0 && c < ' ' ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
+    }
+    return result + '"';
+}
+
+namespace kind {
+namespace {
+
+std::string show_number(const double& value) { return fmt::format("{}", value); }
+
+std::string read_link_class(const Value& value) {
+    std::string word = lower(trim(value.text()));
+    const bool counted = word.starts_with("nvlink") && word[6] != '0' && to_integer<unsigned>(word.substr(6));
+    if (!counted && word != "pcie" && !from_name<Route>(word))
+        value.reject(fmt::format("'{}' is not one of {}, pcie, or nvlink with a link count such as nvlink18",
+                                 printable(word, 40), join(all_names<Route>())));
+    return word;
+}
+
+Floor read_floor(const Value& value, bool with_gpus) {
+    std::vector<std::string> known{"size", "min_busbw", "link"};
+    if (with_gpus) known.emplace_back("gpus");
+    value.allow_only(known);
+    Floor floor;
+    if (const auto* gpus = value.find("gpus")) floor.gpus = gpus->integer(2, 1 << 20);
+    if (const auto* link = value.find("link")) floor.link = read_link_class(*link);
+    if (const auto* least = value.find("min_busbw")) floor.min_busbw = bandwidth().read(*least);
+    if (const auto* written = value.find("size")) {
+        floor.size = size().read(*written);
+        if (*floor.size < KiB || *floor.size > 64 * GiB)
+            written->reject("must be from 1KiB to 64GiB; is a unit missing?");
+    }
+    return floor;
+}
+
+std::string show_floor(const Floor& floor) {
+    std::string text = "{ ";
+    if (floor.gpus) text += fmt::format("gpus = {}; ", *floor.gpus);
+    if (!floor.link.empty()) text += fmt::format("link = {}; ", string_literal(floor.link));
+    if (floor.size) text += fmt::format("size = {}; ", size().show(*floor.size));
+    if (floor.min_busbw) text += fmt::format("min_busbw = {}; ", *floor.min_busbw);
+    return text + "}";
+}
+
+SiteCheck read_site_check(const Value& value) {
+    value.allow_only({"name", "command", "level", "timeout"});
+    const auto* name = value.find("name");
+    const auto* argv = value.find("command");
+    if (name == nullptr || argv == nullptr) value.reject("a site check needs a name and a command");
+    SiteCheck check{.name = lower(name->text()), .command = command().read(*argv)};
+    if (check.name.empty() || check.name.size() > 32 ||
+        check.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos)
+        name->reject("use up to 32 letters, digits, '-' and '_'");
+    if (std::ranges::count(check_names(), check.name) > 0) name->reject("a built-in check has this name");
+    if (check.command.empty()) argv->reject("the command is empty");
+    if (const auto* level = value.find("level")) check.level = one_of<Level>().read(*level);
+    if (const auto* timeout = value.find("timeout")) check.timeout = duration(Seconds(0.1)).read(*timeout);
+    return check;
+}
+
+std::string show_site_check(const SiteCheck& check) {
+    return fmt::format("{{ name = \"{}\"; command = {}; level = \"{}\"; timeout = {}; }}", check.name,
+                       command().show(check.command), name(check.level), check.timeout.count());
+}
+
+// A list in which no two items may have the same `identity`.
+template <class T, class Identity>
+Kind<std::vector<T>> distinct(const Kind<T>& item, Identity identity, const char* complaint) {
+    const auto list = list_of(item);
+    return {[=](const Value& value) {
+                auto items = list.read(value);
+                for (size_t i = 0; i < items.size(); ++i)
+                    for (size_t earlier = 0; earlier < i; ++earlier)
+                        if (identity(items[i]) == identity(items[earlier])) value.items()[i].reject(complaint);
+                return items;
+            },
+            list.show};
+}
+
+}  // namespace
+
+Kind<bool> boolean() {
+    return {&Value::boolean, [](const bool& value) { return value ? "true" : "false"; }};
+}
+
+Kind<int> integer(int least, int most) {
+    return {[=](const Value& value) { return value.integer(least, most); },
+            [](const int& n) { return std::to_string(n); }};
+}
+
+Kind<double> number() {
+    return {[](const Value& value) { return value.as(parse_number); }, show_number};
+}
+
+Kind<double> share() {
+    const auto parse = [](std::string_view text) {
+        const double part =
+            text.ends_with('%') ? parse_number(text.substr(0, text.size() - 1)) / 100 : parse_number(text);
+        if (part > 1) throw Error("'{}' is not a share such as 0.1 or \"10%\"", printable(text, 40));
+        return part;
+    };
+    return {[=](const Value& value) { return value.as(parse); }, show_number};
+}
+
+Kind<double> bandwidth() {
+    return {[](const Value& value) { return value.as(parse_bandwidth); }, show_number};
+}
+
+Kind<Bytes> size() {
+    return {[](const Value& value) { return value.as(parse_size); },
+            [](const Bytes& bytes) { return string_literal(exact_size(bytes)); }};
+}
+
+Kind<Seconds> duration(Seconds least) {
+    return {[=](const Value& value) {
+                const Seconds time = value.as(parse_duration);
+                if (time < least) value.reject(fmt::format("must be at least {} seconds", least.count()));
+                return time;
+            },
+            [](const Seconds& time) { return show_number(time.count()); }};
+}
+
+Kind<std::string> text() {
+    return {&Value::text, [](const std::string& value) { return string_literal(value); }};
+}
+
+Kind<Path> absolute_path() {
+    return {[](const Value& value) {
+                if (!value.text().empty() && !value.text().starts_with('/')) value.reject("must be an absolute path");
+                return Path(value.text());
+            },
+            [](const Path& path) { return string_literal(path.string()); }};
+}
+
+Kind<std::vector<std::string>> command() {
+    const auto words = list_of(text());
+    return {[=](const Value& value) {
+                auto argv = words.read(value);
+                if (!argv.empty() && !argv[0].starts_with('/'))
+                    value.reject("write [\"/absolute/path\", \"argument\", ...]; no shell reads it");
+                return argv;
+            },
+            words.show};
+}
+
+Kind<std::vector<Floor>> floors(bool with_gpus) {
+    const Kind<Floor> floor{[=](const Value& value) { return read_floor(value, with_gpus); }, show_floor};
+    return distinct(
+        floor, [](const Floor& entry) { return std::pair(entry.gpus, entry.link); },
+        "an earlier entry has the same GPU count and link class");
+}
+
+Kind<std::vector<SiteCheck>> site_checks() {
+    return distinct(
+        Kind<SiteCheck>{read_site_check, show_site_check}, [](const SiteCheck& check) { return check.name; },
+        "an earlier site check has the same name");
+}
+
+}  // namespace kind
+}  // namespace gpugate

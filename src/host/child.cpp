@@ -1,0 +1,123 @@
+#include "host/child.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "common/error.h"
+#include "host/descriptor.h"
+
+namespace gpugate {
+namespace {
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+    std::vector<char*> pointers(strings.size() + 1);
+    std::ranges::transform(strings, pointers.begin(), [](const auto& text) { return const_cast<char*>(text.c_str()); });
+    return pointers;
+}
+
+void close_from(int first) {
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+#endif
+    const long end = std::min(sysconf(_SC_OPEN_MAX), 65536L);
+    for (int fd = first; fd < end; ++fd) close(fd);
+}
+
+// Runs between fork and exec, perhaps of a threaded daemon: only async-signal-safe calls. The last descriptor is the
+// pipe on which a failed exec is reported.
+[[noreturn]] void become(char* const* argv, char* const* environment, std::vector<int>& descriptors, pid_t parent) {
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(127);
+    for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+
+    const int count = static_cast<int>(descriptors.size());
+    for (int& fd : descriptors) fd = fcntl(fd < 0 ? open("/dev/null", O_RDWR) : fd, F_DUPFD, count);
+    int target = 0;
+    for (const int fd : descriptors) dup2(fd, target++);
+    close_from(count);
+    fcntl(count - 1, F_SETFD, FD_CLOEXEC);
+
+    execve(argv[0], argv, environment);
+    const int code = errno;
+    [[maybe_unused]] const ssize_t written = write(count - 1, &code, sizeof code);
+    _exit(127);
+}
+
+}  // namespace
+
+std::string Ending::describe() const {
+    if (signal != 0) return fmt::format("signal {} ({})", signal, strsignal(signal));
+    return status < 0 ? "an unknown status" : fmt::format("status {}", status);
+}
+
+Child::Child(const std::vector<std::string>& argv, const Environment& environment, std::vector<int> descriptors) {
+    std::vector<std::string> assignments;
+    for (const auto& [name, value] : environment) assignments.push_back(fmt::format("{}={}", name, value));
+    const auto argv_pointers = pointers_to(argv);
+    const auto environment_pointers = pointers_to(assignments);
+
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot run {}: {}", argv.at(0), errno_text());
+    const Descriptor failures(ends[0]);
+    Descriptor reporter(ends[1]);
+    descriptors.resize(std::max<size_t>(descriptors.size(), 3), -1);
+    descriptors.push_back(reporter.get());
+
+    const pid_t parent = getpid();
+    pid_ = fork();
+    if (pid_ < 0) throw Error("cannot run {}: {}", argv.at(0), errno_text());
+    if (pid_ == 0) become(argv_pointers.data(), environment_pointers.data(), descriptors, parent);
+    reporter.close();
+
+    // An exec that stalls, as on a dead NFS mount, is left to the caller's own time limit.
+    pollfd watched{failures.get(), POLLIN, 0};
+    int code = 0;
+    if (poll(&watched, 1, 1000) == 1 && read(failures.get(), &code, sizeof code) == sizeof code) {
+        wait(Seconds(1));
+        throw Error("cannot run {}: {}", argv.at(0), errno_text(code));
+    }
+}
+
+Child::~Child() {
+    kill();
+    wait(Seconds(0.1));
+}
+
+std::optional<Ending> Child::wait(Seconds limit) {
+    const Instant start = now();
+    while (!ending_) {
+        int status = 0;
+        const pid_t reaped = waitpid(pid_, &status, WNOHANG);
+        if (reaped == pid_)
+            ending_ = WIFSIGNALED(status) ? Ending{.signal = WTERMSIG(status)} : Ending{.status = WEXITSTATUS(status)};
+        else if (reaped < 0 && errno == ECHILD)
+            ending_ = Ending{};
+        else if (now() - start >= limit)
+            break;
+        else
+            std::this_thread::sleep_for(std::clamp((now() - start) / 100, Seconds(0.0002), Seconds(0.02)));
+    }
+    return ending_;
+}
+
+void Child::kill() {
+    // Until it is reaped, its id cannot pass to another process.
+    if (ending_) return;
+    ::kill(-pid_, SIGKILL);
+    ::kill(pid_, SIGKILL);
+}
+
+}  // namespace gpugate

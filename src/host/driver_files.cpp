@@ -1,0 +1,42 @@
+#include "host/driver_files.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <map>
+
+#include "common/text.h"
+#include "host/pci_address.h"
+
+namespace gpugate {
+
+BoundGpus bound_gpus(const Path& sysroot) {
+    BoundGpus bound;
+    for (const Path& folder : list_folder(sysroot / "proc/driver/nvidia/gpus")) {
+        std::map<std::string, std::string> facts;
+        for (const auto& line : split(read_value(folder / "information").value_or(""), "\n"))
+            if (const size_t colon = line.find(':'); colon != std::string::npos)
+                facts[line.substr(0, colon)] = printable(trim(line.substr(colon + 1)));
+        const auto address = pci_address(folder.filename().string());
+        if (!address || facts["GPU Excluded"] == "Yes" || facts["Blacklisted"] == "Yes") continue;
+
+        // What the driver does not know, it writes with question marks.
+        const Gpu gpu{.uuid = contains(facts["GPU UUID"], "?") ? "" : facts["GPU UUID"],
+                      .pci_bus_id = *address,
+                      .name = facts["Model"],
+                      .minor = to_integer<int>(facts["Device Minor"])};
+        if (gpu.minor && access((sysroot / "dev" / ("nvidia" + facts["Device Minor"])).c_str(), R_OK) != 0)
+            bound.confined = true;
+        else
+            bound.gpus.push_back(gpu);
+    }
+    return bound;
+}
+
+std::string kernel_module_version(const Path& sysroot) {
+    for (const auto& word : split(read_value(sysroot / "proc/driver/nvidia/version").value_or(""), " \n"))
+        if (contains(word, ".") && word.find_first_not_of("0123456789.") == std::string::npos) return word;
+    return "";
+}
+
+}  // namespace gpugate

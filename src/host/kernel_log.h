@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/descriptor.h"
+#include "host/files.h"
+#include "host/xid.h"
+
+namespace gpugate {
+
+// All the records of one kind on one device.
+struct XidTally {
+    Xid xid;
+    std::uint64_t count = 0;
+    std::uint64_t first = 0;  // sequence numbers
+    std::uint64_t last = 0;
+    std::string line;  // the text of the last
+    GPUGATE_FIELDS(xid, count, first, last, line)
+};
+
+// What the kernel log of one boot has held, also in records that have since been overwritten.
+struct LogDigest {
+    std::optional<std::uint64_t> cursor;  // the sequence number of the last record read
+    std::vector<XidTally> xids;
+    GPUGATE_FIELDS(cursor, xids)
+
+    // Adds one line of /dev/kmsg, unless it is behind the cursor. A line in the form of dmesg or syslog counts as the
+    // next record. Returns how many records are missing before it.
+    std::uint64_t add(std::string_view line);
+};
+
+// Reads /dev/kmsg, going on from where it stopped.
+class KernelLog {
+  public:
+    explicit KernelLog(const Path& sysroot);
+
+    void read_into(LogDigest& digest);
+    // Why the log is not known to be clean: it cannot be read, or records were overwritten unread.
+    const std::optional<std::string>& gap() const { return gap_; }
+
+  private:
+    Path path_;
+    Descriptor file_;
+    std::optional<std::string> gap_;
+};
+
+}  // namespace gpugate

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/codec.h"
+#include "common/names.h"
+#include "common/units.h"
+
+namespace gpugate {
+
+// From the least grave to the gravest.
+enum class Status { skip, pass, warn, error, fail };
+GPUGATE_NAMES(Status, "skip", "pass", "warn", "error", "fail")
+
+// What a bad result counts against.
+enum class Scope {
+    gpu,   // the GPUs that it lists
+    pair,  // whatever the check's other pairs point to (report/blame.h)
+    node,  // no GPU
+};
+GPUGATE_NAMES(Scope, "gpu", "pair", "node")
+
+struct Result {
+    std::string check;
+    Status status = Status::pass;
+    std::vector<int> gpus;
+    std::optional<double> value;
+    std::optional<double> limit;
+    std::string unit;
+    Seconds seconds{};
+    std::string message;
+    std::string remedy;
+    Scope scope = Scope::node;
+    // A missed floor or expectation, a software fault, or a failure to set NCCL up. One wrong setting can cause these
+    // on every node, so they are subject to the drain limit.
+    bool soft = false;
+    bool outside_job = false;
+    int retries = 0;
+    std::vector<int> ranks;
+    std::optional<std::string> link;
+    std::optional<Bytes> size;
+    GPUGATE_FIELDS(check, status, gpus, value, limit, unit, seconds, message, remedy, scope, soft, outside_job, retries,
+                   ranks, link, size)
+
+    Result on(int gpu) && {
+        gpus = {gpu};
+        scope = Scope::gpu;
+        return std::move(*this);
+    }
+    Result measured(double figure, std::optional<double> its_limit, std::string its_unit) && {
+        value = figure;
+        limit = its_limit;
+        unit = std::move(its_unit);
+        return std::move(*this);
+    }
+    Result softly() && {
+        soft = true;
+        return std::move(*this);
+    }
+};
+
+// A message gives what was measured and the limit; the remedy is the next step. Neither repeats the check or the GPU.
+template <class... Args>
+Result judged(Status status, std::string_view remedy, fmt::format_string<Args...> format, Args&&... args) {
+    return {.status = status,
+            .message = printable(fmt::format(format, std::forward<Args>(args)...)),
+            .remedy = std::string(remedy)};
+}
+
+template <class... Args>
+Result pass(fmt::format_string<Args...> format, Args&&... args) {
+    return judged(Status::pass, "", format, std::forward<Args>(args)...);
+}
+template <class... Args>
+Result skip(fmt::format_string<Args...> format, Args&&... args) {
+    return judged(Status::skip, "", format, std::forward<Args>(args)...);
+}
+template <class... Args>
+Result warn(std::string_view remedy, fmt::format_string<Args...> format, Args&&... args) {
+    return judged(Status::warn, remedy, format, std::forward<Args>(args)...);
+}
+template <class... Args>
+Result error(std::string_view remedy, fmt::format_string<Args...> format, Args&&... args) {
+    return judged(Status::error, remedy, format, std::forward<Args>(args)...);
+}
+template <class... Args>
+Result fail(std::string_view remedy, fmt::format_string<Args...> format, Args&&... args) {
+    return judged(Status::fail, remedy, format, std::forward<Args>(args)...);
+}
+
+}  // namespace gpugate

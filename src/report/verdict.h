@@ -1,0 +1,16 @@
+#pragma once
+
+#include "report/report.h"
+
+namespace gpugate {
+
+constexpr std::string_view reason_prefix = "gpugate: ";
+constexpr size_t longest_reason = 200;
+
+// Derives verdict, reason, culprits, check, remedy, soft and stops_job from the results.
+void conclude(Report& report);
+
+// A drain reason: one printable line. What happened is shortened before the remedy is.
+std::string make_reason(const std::string& what, const std::string& remedy);
+
+}  // namespace gpugate

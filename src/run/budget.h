@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+
+#include "common/clock.h"
+
+namespace gpugate {
+
+// How long a worker may take over one request.
+struct Patience {
+    Seconds limit{};
+    bool starting = false;  // the driver or NCCL is starting: slow is not hung
+};
+
+// The clock of one check. Start-up has an allowance of its own, so a check never takes longer than the two together.
+class Budget {
+  public:
+    Budget(Seconds work, Seconds startup, Seconds step) { set_limits(work, startup, step); }
+
+    void set_limits(Seconds work, Seconds startup, Seconds step) {
+        work_ = work;
+        startup_ = startup;
+        // A hang must show before the whole check's time runs out.
+        step_ = std::min(step, work / 2);
+    }
+
+    Patience step() const { return {step_}; }
+    Patience startup() const { return {startup_, true}; }
+
+    Seconds elapsed() const { return now() - start_; }
+    Seconds left(bool starting = false) const {
+        if (called_off && called_off()) return Seconds(0);
+        return work_ + (starting ? startup_ : std::min(spent_starting_, startup_)) - elapsed();
+    }
+    bool exhausted() const { return left() <= Seconds(0); }
+    void charge_startup(Seconds time) { spent_starting_ += time; }
+
+    // If set, asked during every wait: true ends the check as if its time had run out.
+    std::function<bool()> called_off;
+
+  private:
+    Instant start_ = now();
+    Seconds work_{};
+    Seconds startup_{};
+    Seconds step_{};
+    Seconds spent_starting_{};
+};
+
+}  // namespace gpugate

@@ -1,0 +1,51 @@
+#include "run/nccl_environment.h"
+
+#include "common/text.h"
+
+namespace gpugate {
+namespace {
+
+Environment forced() {
+    return {{"NCCL_SOCKET_IFNAME", "lo"}, {"NCCL_NET", "Socket"},     {"NCCL_NET_PLUGIN", "none"},
+            {"NCCL_IB_DISABLE", "1"},     {"NCCL_MNNVL_ENABLE", "0"}, {"NCCL_RAS_ENABLE", "0"}};
+}
+
+Environment settings_in_file(const Environment& site) {
+    return overlay({}, split(read_value(sysroot_of(site) / "etc/nccl.conf").value_or(""), "\n"));
+}
+
+}  // namespace
+
+Environment worker_environment(Environment site, Level level) {
+    for (const auto& [name, value] : forced()) site[name] = value;
+    // One would send every communicator to the same address, and the other make its calls return unfinished.
+    site.erase("NCCL_COMM_ID");
+    site.erase("NCCL_COMM_BLOCKING");
+    site.emplace("NCCL_DEBUG", "WARN");
+    // One work queue takes a third off the time to make a context, and the light levels use one stream.
+    if (level < Level::deep) site["CUDA_DEVICE_MAX_CONNECTIONS"] = "1";
+    return site;
+}
+
+std::vector<std::string> site_nccl_settings(const Environment& site) {
+    Environment all = settings_in_file(site);
+    all.insert(site.begin(), site.end());
+    std::vector<std::string> names;
+    for (const auto& [name, value] : all)
+        if (name.starts_with("NCCL_") && !name.starts_with("NCCL_DEBUG") && name != "NCCL_VERSION" &&
+            !forced().contains(name))
+            names.push_back(name);
+    return names;
+}
+
+Environment without_site_nccl_settings(Environment environment, const Environment& site) {
+    const Environment in_file = settings_in_file(site);
+    for (const auto& name : site_nccl_settings(site)) {
+        environment.erase(name);
+        // NCCL always reads its file, but leaves a variable alone that is already set.
+        if (in_file.contains(name)) environment[name] = "";
+    }
+    return environment;
+}
+
+}  // namespace gpugate

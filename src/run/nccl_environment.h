@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/level.h"
+#include "host/environment.h"
+
+namespace gpugate {
+
+// The environment of workers that test one node: NCCL is kept off the network, and otherwise as the site has it.
+Environment worker_environment(Environment site, Level level);
+
+// The names of the site's own NCCL settings, in the environment or /etc/nccl.conf, that apply to those workers.
+std::vector<std::string> site_nccl_settings(const Environment& site);
+Environment without_site_nccl_settings(Environment environment, const Environment& site);
+
+}  // namespace gpugate

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gpu/identity.h"
+#include "host/environment.h"
+
+namespace gpugate {
+
+// A GPU to check.
+struct Target {
+    int index = 0;
+    std::vector<std::string> slices;  // under MIG, the job's
+    bool shared = false;              // Slurm may give it to other jobs too
+};
+
+// By NVML index or UUID. Throws Error.
+std::vector<Target> select_named(const std::vector<std::string>& names, const std::vector<Gpu>& gpus);
+
+// The GPUs of the Slurm job that `environment` describes; else those in CUDA_VISIBLE_DEVICES; else all. `confined`
+// says that only the job's GPUs can be seen anyway. Throws Error where there is any doubt.
+std::vector<Target> select_by_environment(const Environment& environment, const std::vector<Gpu>& gpus, bool confined);
+
+}  // namespace gpugate

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+namespace gpugate {
+
+// A worker is the program itself, run with this one argument and its channel as descriptor 3.
+constexpr std::string_view worker_argument = "--worker";
+
+// Answers requests until the supervisor closes the channel, then exits.
+[[noreturn]] void serve();
+
+}  // namespace gpugate

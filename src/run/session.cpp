@@ -1,0 +1,97 @@
+#include "run/session.h"
+
+#include <algorithm>
+#include <random>
+
+#include "host/driver_files.h"
+#include "host/procfs.h"
+#include "report/remedy.h"
+
+namespace gpugate {
+namespace {
+
+// The profile can depend on the GPU model, and NVML's environment on the profile, so the kernel module is asked first.
+Settings first_settings(const Config& config, const Environment& environment) {
+    const Path sysroot = sysroot_of(overlay(environment, config.resolve(environment, "").environment));
+    const BoundGpus bound = bound_gpus(sysroot);
+    return config.resolve(environment, bound.gpus.empty() ? "" : bound.gpus[0].name);
+}
+
+Word random_seed() {
+    std::random_device source;
+    return Word{source()} << 32 | source();
+}
+
+}  // namespace
+
+Session::Session(const Config& config, Order its_order)
+    : order(std::move(its_order)),
+      environment(own_environment()),
+      settings(first_settings(config, environment)),
+      sysroot(sysroot_of(overlay(environment, settings.environment))),
+      budget(settings.timeout, settings.init_timeout, settings.step_timeout),
+      locks(settings.state_dir),
+      seed(random_seed()),
+      state(load_state(settings.state_dir, boot_id(sysroot))),
+      kernel_log(sysroot),
+      news_after(state.log.cursor) {
+    environment = overlay(environment, settings.environment);
+    budget.called_off = order.called_off;
+    reaper.before_first_kill = [this] {
+        kernel_log.read_into(state.log);
+        killed_at = state.log.cursor.value_or(0);
+    };
+    kernel_log.read_into(state.log);
+}
+
+void Session::apply_settings(const Config& config, const std::string& model) {
+    settings = config.resolve(own_environment(), model);
+    environment = overlay(own_environment(), settings.environment);
+    budget.set_limits(settings.timeout, settings.init_timeout, settings.step_timeout);
+}
+
+NodeGpu& Session::gpu(int index) {
+    const auto found = std::ranges::find_if(gpus, [&](const NodeGpu& one) { return one.id.index == index; });
+    if (found == gpus.end()) throw Error("there is no GPU {}", index);
+    return *found;
+}
+
+std::vector<NodeGpu*> Session::job_gpus() {
+    std::vector<NodeGpu*> chosen;
+    for (NodeGpu& one : gpus)
+        if (one.target) chosen.push_back(&one);
+    return chosen;
+}
+
+std::vector<int> Session::first_ranks() const {
+    std::vector<int> ranks;
+    std::ranges::copy_if(usable, std::back_inserter(ranks), [&](int rank) { return crew->seat(rank).first; });
+    return ranks;
+}
+
+bool Session::is_off(const std::string& check) const {
+    const auto found = settings.checks.find(check);
+    return found != settings.checks.end() && found->second.severity == Severity::off;
+}
+
+void Session::lose_monitor(const Failure& failure) {
+    const bool names_itself =
+        failure.fault != Fault::hang && failure.fault != Fault::crash && failure.fault != Fault::slow_start;
+    obstacles.push_back(result_of({failure.fault, (names_itself ? "" : "NVML ") + failure.message}, remedy::reboot));
+    reaper.kill(std::move(monitor), "");
+}
+
+Result result_of(const Failure& failure, std::string_view remedy) {
+    switch (failure.fault) {
+        case Fault::out_of_time: return skip("{}", failure.message);
+        case Fault::library: return error(remedy::libraries, "{}", failure.message);
+        case Fault::usage: return error(remedy::setup, "{}", failure.message);
+        case Fault::slow_start: return error("turn persistence mode on, or raise init_timeout", "{}", failure.message);
+        case Fault::no_driver: return fail("load the NVIDIA driver", "{}", failure.message);
+        case Fault::mismatch: return fail("reboot, or reload the driver", "{}", failure.message);
+        case Fault::not_ready: return fail(remedy::fabric_manager, "{}", failure.message);
+        default: return fail(remedy, "{}", failure.message);
+    }
+}
+
+}  // namespace gpugate

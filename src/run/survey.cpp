@@ -1,0 +1,126 @@
+#include "run/survey.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "run/nccl_environment.h"
+#include "run/roster.h"
+
+namespace gpugate {
+namespace {
+
+// True if a worker of an earlier check is still stuck in the driver. Another would only queue behind it.
+bool driver_is_stuck(Session& session) {
+    std::erase_if(session.state.stuck, [](const StuckWorker& worker) { return !worker.still_there(); });
+    return !session.state.stuck.empty();
+}
+
+Outcome<Inventory> read_inventory(Session& session) {
+    Outcome<Inventory> outcome;
+    for (int attempt = 0; attempt < 2; ++attempt) {
+        session.reaper.kill(std::move(session.monitor), "");
+        session.monitor = std::make_unique<Worker>(session.environment);
+        outcome = ask(*session.monitor, ReadInventory{}, session.budget.startup(), session.budget);
+        if (!outcome.failure || (outcome.failure->fault != Fault::crash && outcome.failure->fault != Fault::device))
+            break;
+    }
+    return outcome;
+}
+
+// Without NVML, the kernel module and earlier checks still name the GPUs.
+std::vector<Gpu> presumed_gpus(const Session& session, const BoundGpus& bound) {
+    std::vector<Gpu> gpus = take_roster({}, bound, session.state.gpus).gpus;
+    int index = 0;
+    for (Gpu& gpu : gpus) {
+        gpu.index = index++;
+        gpu.lost = false;
+    }
+    return gpus;
+}
+
+// A machine that has no driver is broken only if it is meant to have GPUs.
+bool gpus_are_expected(const Session& session) {
+    return session.order.hook != Hook::manual || session.settings.expect.gpus || !session.state.gpus.empty() ||
+           lookup(session.environment, "SLURM_JOB_GPUS");
+}
+
+void note_failed_inventory(Session& session, Failure failure) {
+    if (failure.fault == Fault::mismatch)
+        failure.message = fmt::format("driver {} and library {} differ", session.driver, failure.message);
+    if (failure.fault == Fault::no_driver && !gpus_are_expected(session)) failure.fault = Fault::usage;
+    session.lose_monitor(failure);
+    // A package upgrade does this to every node at once. If CUDA is broken too, `access` fails, and not softly.
+    session.obstacles.back().soft = failure.fault == Fault::mismatch;
+}
+
+void select_targets(Session& session, const std::vector<Gpu>& gpus) {
+    try {
+        const auto targets = session.order.gpus.empty()
+                                 ? select_by_environment(session.environment, gpus, session.confined)
+                                 : select_named(session.order.gpus, gpus);
+        for (const Target& target : targets) session.gpu(target.index).target = target;
+    } catch (const Error& problem) {
+        session.obstacles.push_back(error(session.order.gpus.empty() ? "check gres.conf, or name them with --gpus" : "",
+                                          "cannot tell which GPUs to check: {}", problem.what()));
+    }
+}
+
+}  // namespace
+
+void survey(Session& session, const Config& config) {
+    const bool stuck = driver_is_stuck(session);
+    const Outcome<Inventory> inventory = stuck ? Outcome<Inventory>{} : read_inventory(session);
+    const BoundGpus bound = bound_gpus(session.sysroot);
+    const bool listed = !stuck && !inventory.failure;
+    Roster roster =
+        listed ? take_roster(inventory.value.gpus, bound, session.state.gpus) : Roster{presumed_gpus(session, bound)};
+    session.driver = listed ? inventory.value.driver : kernel_module_version(session.sysroot);
+    session.confined = bound.confined;
+    session.removed = std::move(roster.removed);
+    const auto named = std::ranges::find_if(roster.gpus, [](const Gpu& gpu) { return !gpu.lost && !gpu.name.empty(); });
+    if (named != roster.gpus.end()) session.apply_settings(config, named->name);
+
+    if (inventory.failure) note_failed_inventory(session, *inventory.failure);
+    if (listed && roster.gpus.empty())
+        session.obstacles.push_back(judged(gpus_are_expected(session) ? Status::fail : Status::error,
+                                           "check the kernel log", "the driver finds no GPU"));
+
+    const bool cuda_may_work = listed || (inventory.failure && inventory.failure->fault == Fault::mismatch);
+    for (const Gpu& gpu : roster.gpus) {
+        session.gpus.push_back({.id = gpu});
+        if (!cuda_may_work || gpu.uuid.empty()) session.gpus.back().unavailable = "the driver does not answer";
+        if (gpu.lost) session.gpus.back().unavailable = "the GPU is lost";
+    }
+    if (!roster.gpus.empty()) select_targets(session, roster.gpus);
+}
+
+void launch_crew(Session& session, bool load_nccl) {
+    if (session.crew) return;
+    std::vector<Seat> seats;
+    for (const NodeGpu* gpu : session.job_gpus()) {
+        if (!gpu->unavailable.empty()) continue;
+        for (const auto& slice : gpu->target->slices) seats.push_back({gpu->id.index, slice});
+        const int ranks = gpu->id.mig ? 0 : session.order.ranks_per_gpu.value_or(session.settings.ranks_per_gpu);
+        for (int i = 0; i < ranks; ++i) seats.push_back({gpu->id.index, gpu->id.uuid, i == 0});
+    }
+    std::vector<int> ranks(seats.size());
+    std::iota(ranks.begin(), ranks.end(), 0);
+    session.crew.emplace(std::move(seats), worker_environment(session.environment, session.level),
+                         load_nccl && ranks.size() > 1, session.budget, session.reaper);
+    session.crew->launch(ranks);
+}
+
+void read_health(Session& session) {
+    for (NodeGpu& gpu : session.gpus) {
+        if (gpu.id.lost) continue;
+        gpu.health = session.read(ReadHealth{gpu.id.index});
+        gpu.health_time = unix_time();
+        if (gpu.health && gpu.health->lost) {
+            gpu.id.lost = true;
+            gpu.health.reset();
+        }
+    }
+    session.ports = rdma_ports(session.sysroot);
+}
+
+}  // namespace gpugate
