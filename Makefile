@@ -34,7 +34,7 @@ all: $(PROGRAMS)
 $(BUILD)/precompiled.h.gch: src/common/precompiled.h config.mk
 	@mkdir -p $(@D)
 	cp $< $(BUILD)/precompiled.h
-	$(COMPILE) -x c++-header $< -o $@
+	$(COMPILE) -x c++-header $(BUILD)/precompiled.h -o $@
 
 $(BUILD)/%.o: %.cpp $(BUILD)/precompiled.h.gch
 	@mkdir -p $(@D)

@@ -39,6 +39,9 @@ Key key(std::string path, Accessor member, const Kind<T>& kind) {
 
 // Every key, in the order in which `gpugate config` prints them.
 const std::vector<Key>& all_keys();
+std::vector<Key> deep_keys();
+std::vector<Key> history_keys();
+std::vector<Key> fabric_keys();
 
 std::string string_literal(std::string_view text);
 

@@ -106,6 +106,8 @@ std::vector<Key> make_keys() {
         key("infiniband.max_flaps", SETTING(max_ib_flaps), integer(0, many)),
         key("site_checks", SETTING(site_checks), site_checks()),
     };
+    for (const auto& more : {deep_keys(), history_keys(), fabric_keys()})
+        keys.insert(keys.end(), more.begin(), more.end());
     for (const auto& check : check_names()) keys.push_back(check_key(check));
     return keys;
 }

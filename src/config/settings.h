@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "config/deep_settings.h"
+#include "config/fabric_settings.h"
 #include "config/floor.h"
+#include "config/history_settings.h"
 #include "config/level.h"
 #include "host/files.h"
 
@@ -102,6 +105,10 @@ struct Settings {
     std::optional<int> max_nvlink_errors;
     std::optional<int> max_pcie_replays;
     std::optional<int> max_ib_flaps;
+
+    DeepSettings deep;
+    HistorySettings history;
+    FabricSettings fabric;
 
     std::optional<size_t> profile;  // the position of the profile that applies
 

@@ -21,7 +21,8 @@ Usage perform(const ReadUsage& request);
 struct ReadHealth {
     using Reply = Health;
     int index = 0;
-    GPUGATE_FIELDS(index)
+    bool thorough = false;  // also what is slow to read
+    GPUGATE_FIELDS(index, thorough)
 };
 Health perform(const ReadHealth& request);
 

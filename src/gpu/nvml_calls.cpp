@@ -9,8 +9,7 @@ namespace {
 
 Library start() {
     Library nvml("libnvidia-ml.so.1");
-    // Without attaching to the GPUs, one that is broken cannot hide the others.
-    const nvmlReturn_t code = GPUGATE_NEED(nvml, nvmlInitWithFlags)(NVML_INIT_FLAG_NO_ATTACH);
+    const nvmlReturn_t code = GPUGATE_NEED(nvml, nvmlInit)();
     if (code == NVML_SUCCESS) return nvml;
     if (code == NVML_ERROR_LIB_RM_VERSION_MISMATCH) {
         std::array<char, NVML_SYSTEM_NVML_VERSION_BUFFER_SIZE> version{};

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <array>
 
 #include "gpu/monitor.h"
 #include "gpu/nvml_calls.h"
@@ -164,7 +164,11 @@ Health perform(const ReadHealth& request) {
     health.fabric = read_fabric(gpu);
     if (const auto mode = NVML_READ(nvmlEnableState_t, nvmlDeviceGetPersistenceMode, gpu))
         health.persistence = *mode == NVML_FEATURE_ENABLED;
-    health.inforom_corrupt = NVML(nvmlDeviceValidateInforom, gpu) == NVML_ERROR_CORRUPTED_INFOROM;
+    // Validating reads the flash, which takes 70 ms a GPU. Asking for its version finds what the driver already knows.
+    std::array<char, NVML_DEVICE_INFOROM_VERSION_BUFFER_SIZE> version{};
+    health.inforom_corrupt = (request.thorough ? NVML(nvmlDeviceValidateInforom, gpu)
+                                               : NVML(nvmlDeviceGetInforomImageVersion, gpu, version.data(),
+                                                      unsigned{version.size()})) == NVML_ERROR_CORRUPTED_INFOROM;
     health.routes = read_routes(gpu);
     return health;
 }

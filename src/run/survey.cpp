@@ -113,7 +113,7 @@ void launch_crew(Session& session, bool load_nccl) {
 void read_health(Session& session) {
     for (NodeGpu& gpu : session.gpus) {
         if (gpu.id.lost) continue;
-        gpu.health = session.read(ReadHealth{gpu.id.index});
+        gpu.health = session.read(ReadHealth{gpu.id.index, gpu.target && session.level == Level::deep});
         gpu.health_time = unix_time();
         if (gpu.health && gpu.health->lost) {
             gpu.id.lost = true;

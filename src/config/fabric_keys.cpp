@@ -1,0 +1,7 @@
+#include "config/key.h"
+
+namespace gpugate {
+
+std::vector<Key> fabric_keys() { return {}; }
+
+}  // namespace gpugate

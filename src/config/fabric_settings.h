@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gpugate {
+
+struct FabricSettings {};
+
+}  // namespace gpugate

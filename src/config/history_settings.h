@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gpugate {
+
+struct HistorySettings {};
+
+}  // namespace gpugate

@@ -1,0 +1,7 @@
+# What tests/gpu/run and tools/bench need besides the product. Each tests/gpu/NAME.cu is a baseline program.
+gpu-programs: all $(patsubst tests/gpu/%.cu,$(BUILD)/%,$(wildcard tests/gpu/*.cu))
+
+$(BUILD)/%: tests/gpu/%.cu
+	$(NVCC) -O2 -Werror all-warnings -Wno-deprecated-gpu-targets $(GENCODE) $< -o $@ $(if $(findstring gemm,$*),-lcublas)
+
+.PHONY: gpu-programs

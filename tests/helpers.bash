@@ -1,0 +1,58 @@
+# What the tests and benchmarks share. They run the unchanged product, on a simulated node or a real one.
+# shellcheck disable=SC2154 # bats sets $status and $output
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export BUILD=${BUILD:-$TOP/build}
+PATH=$BUILD:$PATH:/usr/sbin
+unset CUDA_VISIBLE_DEVICES "${!SLURM_@}" "${!NCCL_@}"
+
+# node SCENARIO: from here on, commands run on this node, given as a name in tests/scenarios or as text. A second call
+# changes the same node, and keeps what gpugate has stored there.
+node() {
+    local file=$TOP/tests/scenarios/$1.conf assignments
+    if [[ $1 == *=* ]]; then
+        file=$BATS_TEST_TMPDIR/scenario.conf
+        printf '%s\n' "$1" >"$file"
+    fi
+    assignments=$("$TOP/tools/simulate" --into "$BATS_TEST_TMPDIR/node" "$file")
+    set -a
+    eval "$assignments"
+    set +a
+    STATE_DIR=$GPUGATE_SYSROOT/var/lib/gpugate
+    CONFIG=$BATS_TEST_TMPDIR/gpugate.conf
+    export STATE_DIR
+    touch "$CONFIG"
+}
+
+# configure TEXT: the config that `check` uses. On a real GPU, outside bats, the state is kept in $WORK.
+configure() {
+    CONFIG=${BATS_TEST_TMPDIR:-$WORK}/gpugate.conf
+    printf '%s\n' "$1" >"$CONFIG"
+    [ -n "${BATS_TEST_TMPDIR:-}" ] || echo "state_dir = \"$WORK/state\";" >>"$CONFIG"
+}
+
+# check [FLAG...]: leaves the JSON report in $output.
+check() { run gpugate check --config "$CONFIG" --json "$@"; }
+
+# expect JQ_FILTER: it must be true of $output. `of("pairs")` gives a check's results.
+expect() {
+    jq -e "def of(\$check): [.results[] | select(.check == \$check)]; $1" <<<"$output" >/dev/null && return
+    echo "not true: $1"
+    return 1
+}
+
+# verdict VERDICT [CULPRITS]: also holds the exit status to it.
+verdict() {
+    local -A statuses=([pass]=0 [warn]=0 [fail]=1 [error]=2)
+    expect ".verdict == \"$1\" and .culprits == ${2:-[]} and (.reason | length <= 200)" && [ "$status" = "${statuses[$1]}" ]
+}
+
+# reason_has TEXT...
+reason_has() {
+    local reason text
+    reason=$(jq -r .reason <<<"$output")
+    for text; do [[ $reason == *"$text"* ]] || { echo "'$text' is not in: $reason"; return 1; }; done
+}
+
+# The GPUs, by their numbers in the scenario, on which a context has been made.
+contexts() { cut -d' ' -f1 "$GPUGATE_SYSROOT/sim/contexts" 2>/dev/null | sort -un | paste -sd,; }

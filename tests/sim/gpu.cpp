@@ -1,0 +1,58 @@
+#include "gpu.h"
+
+#include <cstdlib>
+
+#include "common/text.h"
+
+namespace sim {
+namespace {
+
+std::optional<CUctx_st> device_named(const std::string& name) {
+    for (int gpu = 0; gpu < scenario().gpus; ++gpu) {
+        if (scenario().is_gone(gpu)) continue;
+        if (name == scenario().uuid(gpu) && scenario().slices(gpu) == 0) return CUctx_st{.gpu = gpu};
+        for (int slice = 0; slice < scenario().slices(gpu); ++slice)
+            if (name == scenario().slice_uuid(gpu, slice)) return CUctx_st{.gpu = gpu, .slice = slice};
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Span> touched(Bytes size) {
+    if (size <= 2 * window) return {{0, size}};
+    return {{0, window}, {size - window, window}};
+}
+
+CUctx_st*& current_context() {
+    thread_local CUctx_st* context = nullptr;
+    return context;
+}
+
+bool owns(const CUctx_st* context, CUdeviceptr start, Bytes size) {
+    if (context == nullptr) return false;
+    auto after = context->memory.upper_bound(start);
+    if (after == context->memory.begin()) return false;
+    const auto& [base, allocation] = *--after;
+    return start + size <= base + allocation.size;
+}
+
+bool is_usable(const CUstream_st* stream) { return stream != nullptr && stream->context == current_context(); }
+
+// Stricter than CUDA: only UUIDs will do. Like CUDA, it stops at a name that it does not know, and after a MIG slice.
+std::vector<CUctx_st>& visible_devices() {
+    static std::vector<CUctx_st> devices = [] {
+        std::vector<CUctx_st> found;
+        const char* names = std::getenv("CUDA_VISIBLE_DEVICES");
+        for (const auto& name : gpugate::split(names != nullptr ? names : "", ",")) {
+            auto device = device_named(name);
+            if (!device) break;
+            found.push_back(std::move(*device));
+            if (found.back().slice >= 0) break;
+        }
+        return found;
+    }();
+    return devices;
+}
+
+}  // namespace sim

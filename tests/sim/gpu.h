@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <map>
+#include <vector>
+
+#include "host/descriptor.h"
+#include "scenario.h"
+
+// The simulated GPUs of one process, shared by the stand-ins for libcuda and libnccl. Work is done when it is
+// enqueued, and advances a modelled clock.
+
+// NOLINTBEGIN(readability-identifier-naming): what the driver's handles point to
+struct CUctx_st {
+    struct Allocation {
+        sim::Bytes size = 0;
+        gpugate::Descriptor file;
+    };
+    int gpu = 0;
+    int slice = -1;
+    std::map<CUdeviceptr, Allocation> memory;
+    gpugate::Descriptor exclusive_lock;
+    double clock = 0;
+    // Odd between a pair of events, and different for each pair: a measurement.
+    unsigned events_recorded = 0;
+};
+
+struct CUstream_st {
+    CUctx_st* context = nullptr;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace sim {
+
+// Of any range that a kernel, copy or collective works on, only this much at each end is really touched. So 80 GB
+// cost no memory, and data that is moved wrongly still shows.
+constexpr Bytes window = 4096;
+
+struct Span {
+    Bytes offset;
+    Bytes size;
+};
+std::vector<Span> touched(Bytes size);
+
+CUctx_st*& current_context();
+// Whether the range lies in one allocation of that context.
+bool owns(const CUctx_st* context, CUdeviceptr start, Bytes size);
+// Whether the stream belongs to this thread's context.
+bool is_usable(const CUstream_st* stream);
+
+// The devices that CUDA_VISIBLE_DEVICES names, in its order.
+std::vector<CUctx_st>& visible_devices();
+
+}  // namespace sim

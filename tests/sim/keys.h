@@ -1,0 +1,95 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// What a scenario may say. docs/simulator.md describes each.
+namespace sim {
+
+inline std::vector<std::string> node_keys() {
+    return {"model",
+            "link",
+            "busbw",
+            "pcie_busbw",
+            "net_busbw",
+            "minors",
+            "unsupported",
+            "kmsg",
+            "readings",
+            "faults",
+            "node",
+            "driver",
+            "old_driver",
+            "cuda_version",
+            "absent_libraries",
+            "boot_id",
+            "kmsg_unreadable",
+            "infiniband",
+            "noise",
+            "slow_samples",
+            "nccl_conf"};
+}
+
+// For all GPUs at the top level, or for some in `readings`.
+inline std::vector<std::string> reading_keys() {
+    return {"serial",
+            "vbios",
+            "memory",
+            "used_memory",
+            "numa",
+            "processes",
+            "compute_mode",
+            "persistence",
+            "mig_slices",
+            "inforom_corrupt",
+            "nvlinks",
+            "nvlinks_up",
+            "nvlink_errors",
+            "pcie_width",
+            "pcie_generation",
+            "pcie_replays",
+            "clock_events",
+            "clock_flicker",
+            "temperature",
+            "power_limit",
+            "ecc_corrected",
+            "ecc_uncorrected",
+            "ecc_rate_under_load",
+            "remapped_rows",
+            "remap_pending",
+            "remap_failed",
+            "retired_pages",
+            "retirement_pending",
+            "sram_threshold",
+            "repair_pending",
+            "recovery",
+            "fabric"};
+}
+
+inline std::vector<std::string> fault_kinds() {
+    return {"missing",
+            "lost",
+            "no-driver",
+            "nvml-mismatch",
+            "cuda-mismatch",
+            "nvml-hang",
+            "cuda-hang",
+            "slow-start",
+            "fabric-down",
+            "no-context",
+            "crash",
+            "no-allocation",
+            "bad-memory",
+            "wrong-compute",
+            "log-under-load",
+            "hang",
+            "wrong-data",
+            "slow",
+            "group-only",
+            "multicast",
+            "fabric-stall",
+            "nccl-crash",
+            "nccl-system-error"};
+}
+
+}  // namespace sim

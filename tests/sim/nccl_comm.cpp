@@ -1,0 +1,171 @@
+// libnccl: making and ending communicators.
+#include "nccl_comm.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+using namespace sim;
+
+namespace {
+
+std::string last_error;
+std::atomic<int> standing;
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+size_t size_of_meeting(int ranks) {
+    return sizeof(Meeting) + sizeof(Mailbox) * static_cast<size_t>(ranks) * static_cast<size_t>(ranks);
+}
+
+ncclResult_t meet(ncclComm& comm, const char* path) {
+    const gpugate::Descriptor file(open(path, O_RDWR | O_CLOEXEC));
+    const size_t size = size_of_meeting(comm.ranks);
+    if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) return refuse(ncclSystemError, "the unique id is stale");
+    comm.meeting = static_cast<Meeting*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0));
+    const std::hash<std::string> hash;
+    comm.meeting->members.at(static_cast<size_t>(comm.rank)) = {
+        hash(root()), hash(root().string() + variable("NCCL_HOSTID")), comm.context->gpu};
+    if (static_cast<int>(++comm.meeting->arrived) == comm.ranks) unlink(path);
+    announce_change(comm.meeting->arrived);
+    for (unsigned seen = 0; static_cast<int>(seen = comm.meeting->arrived) < comm.ranks;)
+        wait_for_change(comm.meeting->arrived, seen);
+    return ncclSuccess;
+}
+
+// What real NCCL would refuse, or do badly.
+ncclResult_t check_setup(const ncclComm& comm) {
+    if (comm.context->slice >= 0) return refuse(ncclInvalidUsage, "MIG is not supported");
+    for (int gpu = 0; gpu < scenario().gpus; ++gpu)
+        if (scenario().is_gone(gpu)) return refuse(ncclSystemError, "nvmlDeviceGetHandleByIndex failed: Unknown Error");
+    for (int other = 0; other < comm.ranks; ++other) {
+        const Member& peer = comm.member(other);
+        if (other == comm.rank || peer.host != comm.member(comm.rank).host) continue;
+        if (peer.gpu == comm.context->gpu) return refuse(ncclInvalidUsage, "Duplicate GPU detected");
+        if (std::ranges::count(visible_devices(), peer.gpu, &CUctx_st::gpu) == 0)
+            return refuse(ncclInvalidUsage, "a peer's GPU is not visible");
+    }
+    return ncclSuccess;
+}
+
+ncclResult_t act_out_faults(const ncclComm& comm) {
+    if (comm.strikes("nccl-crash")) std::raise(SIGSEGV);
+    if (comm.strikes("nccl-system-error"))
+        return refuse(ncclSystemError, "failed to extend /dev/shm/nccl-sim: No space left on device");
+    if (comm.ranks > 2 && comm.strikes("group-only"))
+        return refuse(ncclUnhandledCudaError, "Cuda failure 1 'invalid argument'");
+    if (variable("NCCL_NVLS_ENABLE") == "0" || !comm.on_nvlink()) return ncclSuccess;
+    constexpr int multicast_slots = 6;
+    if (comm.strikes("multicast") || standing >= multicast_slots)
+        return refuse(ncclUnhandledCudaError, "Failed to bind NVLink SHARP (NVLS) Multicast memory: CUDA error 401");
+    for (const Fault* stall : comm.faults("fabric-stall"))
+        if (seconds_since_first("stall") < stall->seconds)
+            return refuse(ncclUnhandledCudaError, "Cuda failure 802 'system not yet initialized'");
+    return ncclSuccess;
+}
+
+}  // namespace
+
+namespace sim {
+
+void wait_for_change(std::atomic<unsigned>& word, unsigned seen) {
+    syscall(SYS_futex, &word, FUTEX_WAIT, seen, nullptr);
+}
+
+void announce_change(std::atomic<unsigned>& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
+
+ncclResult_t refuse(ncclResult_t code, const std::string& message) {
+    last_error = message;
+    if (!variable("NCCL_DEBUG").empty()) std::printf("sim:%d NCCL WARN %s\n", getpid(), message.c_str());
+    return code;
+}
+
+}  // namespace sim
+
+std::vector<int> ncclComm::local_gpus() const {
+    std::vector<int> gpus;
+    for (int other = 0; other < ranks; ++other)
+        if (member(other).node == member(rank).node) gpus.push_back(member(other).gpu);
+    return gpus;
+}
+
+std::vector<const Fault*> ncclComm::faults(const std::string& kind) const {
+    const std::vector<int> gpus = local_gpus();
+    std::vector<const Fault*> found;
+    for (const Fault& fault : scenario().faults) {
+        if (fault.kind != kind || (!fault.when.empty() && variable(fault.when.c_str()).empty())) continue;
+        const bool all_members =
+            std::ranges::all_of(fault.gpus, [&](int gpu) { return std::ranges::count(gpus, gpu) > 0; });
+        if (all_members && context->gpu == (fault.gpus.empty() ? gpus[0] : fault.gpus[0])) found.push_back(&fault);
+    }
+    return found;
+}
+
+bool ncclComm::strikes(const std::string& kind) const { return std::ranges::any_of(faults(kind), &Fault::strikes); }
+
+bool ncclComm::on_one_host() const {
+    return std::all_of(meeting->members.begin(), meeting->members.begin() + ranks,
+                       [&](const Member& one) { return one.host == member(0).host; });
+}
+
+bool ncclComm::on_nvlink() const {
+    return on_one_host() &&
+           std::ranges::all_of(local_gpus(), [&](int gpu) { return scenario().on_nvlink(member(0).gpu, gpu); });
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+    // NCCL sets what its file has, unless it is set already.
+    const std::string line = gpugate::read_value(root() / "etc/nccl.conf").value_or("");
+    if (const size_t sign = line.find('='); sign != std::string::npos)
+        setenv(line.substr(0, sign).c_str(), line.substr(sign + 1).c_str(), 0);
+    *id = {};
+    if (mark_file("meeting-XXXXXX").string().copy(id->internal, sizeof id->internal) == sizeof id->internal)
+        return refuse(ncclSystemError, "the sysroot's path is too long");
+    const gpugate::Descriptor file(mkstemp(id->internal));
+    return file ? ncclSuccess : refuse(ncclSystemError, "cannot make a meeting place");
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* handle, int ranks, ncclUniqueId id, int rank) {
+    if (current_context() == nullptr || rank < 0 || rank >= ranks)
+        return refuse(ncclInvalidArgument, "no context, or a bad rank");
+    ncclComm comm{.context = current_context(), .rank = rank, .ranks = ranks};
+    ncclResult_t code = meet(comm, id.internal);
+    if (code == ncclSuccess) code = check_setup(comm);
+    if (code == ncclSuccess) code = act_out_faults(comm);
+    if (code != ncclSuccess) return code;
+    *handle = new ncclComm(comm);
+    ++standing;
+    return ncclSuccess;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+    munmap(comm->meeting, size_of_meeting(comm->ranks));
+    delete comm;
+    --standing;
+    return ncclSuccess;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* error) { return *error = ncclSuccess; }
+
+const char* ncclGetLastError(ncclComm_t /*comm*/) { return last_error.c_str(); }
+
+const char* ncclGetErrorString(ncclResult_t code) {
+    switch (code) {
+        case ncclUnhandledCudaError: return "unhandled cuda error (run with NCCL_DEBUG=INFO for details)";
+        case ncclSystemError: return "unhandled system error (run with NCCL_DEBUG=INFO for details)";
+        case ncclInvalidArgument: return "invalid argument (run with NCCL_DEBUG=WARN for details)";
+        default: return "invalid usage (run with NCCL_DEBUG=WARN for details)";
+    }
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

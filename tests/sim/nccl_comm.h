@@ -1,0 +1,69 @@
+#pragma once
+
+#include <nccl.h>
+
+#include <array>
+#include <atomic>
+#include <string>
+
+#include "gpu.h"
+
+// The ranks of a communicator share one mapped file, so they may belong to different simulated nodes.
+namespace sim {
+
+// What a rank says of itself when it joins.
+struct Member {
+    size_t node = 0;  // a hash of its sysroot
+    size_t host = 0;  // and of NCCL_HOSTID
+    int gpu = 0;
+};
+
+struct Letter {
+    std::array<size_t, 4> call{};  // collective, count, type and root, on which all ranks must agree
+    double seconds = 0;            // how long its sender takes over the call
+    std::array<char, 2 * window> data{};
+};
+
+// From one rank to another.
+struct Mailbox {
+    std::atomic<unsigned> sent;
+    std::atomic<unsigned> taken;
+    std::array<Letter, 4> letters;
+};
+
+struct Meeting {
+    std::atomic<unsigned> arrived;
+    std::array<Member, 64> members;
+};
+
+// Sleeps until the word differs from `seen`; and wakes the sleepers after a change.
+void wait_for_change(std::atomic<unsigned>& word, unsigned seen);
+void announce_change(std::atomic<unsigned>& word);
+
+// Records the message that ncclGetLastError gives.
+ncclResult_t refuse(ncclResult_t code, const std::string& message);
+
+}  // namespace sim
+
+// NOLINTNEXTLINE(readability-identifier-naming): what NCCL's handles point to
+struct ncclComm {
+    CUctx_st* context = nullptr;
+    int rank = 0;
+    int ranks = 0;
+    sim::Meeting* meeting = nullptr;
+    // The speed factor of the measurement in progress, which is drawn once for all its calls.
+    unsigned measurement = 0;
+    double factor = 1;
+
+    const sim::Member& member(int of) const { return meeting->members.at(static_cast<size_t>(of)); }
+    sim::Mailbox& mailbox(int from, int to) const {
+        return reinterpret_cast<sim::Mailbox*>(meeting + 1)[from * ranks + to];
+    }
+    // This node's GPUs among the members.
+    std::vector<int> local_gpus() const;
+    // The faults of this kind whose GPUs are all members, and that this rank is to act out: one rank does for each.
+    std::vector<const sim::Fault*> faults(const std::string& kind) const;
+    bool strikes(const std::string& kind) const;
+    bool on_one_host() const;
+    bool on_nvlink() const;
+};

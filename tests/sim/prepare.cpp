@@ -1,0 +1,106 @@
+// sim-prepare SCENARIO ROOT LIBRARIES: fills ROOT with the node's /proc, /sys, /dev and libraries. What gpugate has
+// stored under ROOT/var stays.
+#include <cstdio>
+
+#include "common/text.h"
+#include "scenario.h"
+
+namespace {
+
+using gpugate::write_atomically;
+using sim::Path;
+using sim::Scenario;
+using sim::Value;
+
+std::string member(const Value& group, const char* key, const std::string& otherwise) {
+    return group.find(key) != nullptr ? group.find(key)->text() : otherwise;
+}
+
+void write_process(const Path& root, const std::string& pid, const std::string& name, const std::string& parent) {
+    write_atomically(root / "proc" / pid / "comm", name + "\n");
+    write_atomically(root / "proc" / pid / "stat",
+                     fmt::format("{} ({}) S {} 0 0 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 100 0 0\n", pid, name, parent));
+}
+
+void write_gpu(const Scenario& node, const Path& root, int gpu) {
+    write_atomically(root / "proc/driver/nvidia/gpus" / Scenario::address(gpu) / "information",
+                     fmt::format("Model: \t\t {}\nIRQ:   \t\t 41\nGPU UUID: \t {}\nBus Type: \t PCIe\nBus Location: \t "
+                                 "{}\nDevice Minor: \t {}\nGPU Excluded:\t No\n",
+                                 node.model(), node.uuid(gpu), Scenario::address(gpu), node.minor(gpu)));
+    write_atomically(root / fmt::format("dev/nvidia{}", node.minor(gpu)), "");
+    for (const Value& process : node.list("processes", gpu)) {
+        process.allow_only({"pid", "name", "memory", "job", "seconds"});
+        const std::string job = member(process, "job", "");
+        if (process.find("name") != nullptr)
+            write_process(root, member(process, "pid", "4000"), member(process, "name", "").substr(0, 15),
+                          job.empty() ? "1" : "9" + job);
+        if (job.empty()) continue;
+        write_process(root, "9" + job, "slurmstepd", "1");
+        write_atomically(root / "proc" / ("9" + job) / "cmdline", fmt::format("slurmstepd: [{}.batch]", job));
+    }
+}
+
+void write_ports(const Scenario& node, const Path& root) {
+    int adapter = 0;
+    for (const Value& group : node.list("infiniband")) {
+        group.allow_only({"count", "active", "rate", "layer", "link_downed"});
+        const bool active = group.find("active") == nullptr || group.find("active")->boolean();
+        for (int i = 0; i < std::stoi(member(group, "count", "1")); ++i) {
+            const Path port = root / fmt::format("sys/class/infiniband/mlx5_{}/ports/1", adapter++);
+            write_atomically(port / "state", active ? "4: ACTIVE\n" : "1: DOWN\n");
+            write_atomically(port / "phys_state", active ? "5: LinkUp\n" : "3: Disabled\n");
+            write_atomically(port / "rate", member(group, "rate", "400") + " Gb/sec (4X NDR)\n");
+            write_atomically(port / "link_layer", member(group, "layer", "InfiniBand") + "\n");
+            write_atomically(port / "counters/link_downed", member(group, "link_downed", "0") + "\n");
+        }
+    }
+}
+
+void link_libraries(const Scenario& node, const Path& root, const Path& built) {
+    gpugate::make_folder(root / "lib");
+    for (const Path& library : gpugate::list_folder(built)) {
+        const std::string name = library.filename();
+        if (!gpugate::contains(name, ".so.")) continue;
+        const Path old = built / "old" / name;
+        // An empty file hides a real library that the machine may have.
+        if (node.lists("absent_libraries", name))
+            write_atomically(root / "lib" / name, "");
+        else
+            std::filesystem::create_symlink(node.flag("old_driver") && gpugate::file_exists(old) ? old : library,
+                                            root / "lib" / name);
+    }
+}
+
+void prepare(const Path& file, const Path& root, const Path& built) {
+    const Scenario node(file);
+    for (const char* folder : {"proc", "sys", "dev", "etc", "lib", "sim"}) std::filesystem::remove_all(root / folder);
+    write_atomically(root / "sim/scenario.conf", gpugate::read_file(file));
+    // A node of another shape is another machine.
+    const std::string boot = fmt::format("boot-of-{}-{}", node.gpus, node.model());
+    write_atomically(root / "proc/sys/kernel/random/boot_id", node.text("boot_id", boot) + "\n");
+    if (node.fault("no-driver") == nullptr) {
+        write_atomically(
+            root / "proc/driver/nvidia/version",
+            fmt::format("NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {}  Release Build\n", node.driver()));
+        for (int gpu = 0; gpu < node.gpus; ++gpu) write_gpu(node, root, gpu);
+    }
+    std::string log;
+    for (const Value& line : node.list("kmsg")) log += line.text() + "\n";
+    if (!node.flag("kmsg_unreadable")) write_atomically(root / "dev/kmsg", log);
+    if (node.find("nccl_conf") != nullptr) write_atomically(root / "etc/nccl.conf", node.text("nccl_conf", "") + "\n");
+    write_ports(node, root);
+    link_libraries(node, root, built);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    try {
+        if (argc != 4) throw gpugate::Error("usage: sim-prepare SCENARIO ROOT LIBRARIES");
+        prepare(argv[1], argv[2], argv[3]);
+        return 0;
+    } catch (const std::exception& problem) {
+        std::fprintf(stderr, "simulate: %s\n", problem.what());
+        return 2;
+    }
+}

@@ -1,0 +1,25 @@
+# The stand-ins for NVIDIA's libraries. Each is made of the files that start with its name.
+SIM = $(BUILD)/sim
+SIM_LIBRARIES = $(addprefix $(SIM)/,libnvidia-ml.so.1 old/libnvidia-ml.so.1 libcuda.so.1 libnccl.so.2)
+sim: $(BUILD)/gpugate $(SIM_LIBRARIES) $(SIM)/sim-prepare
+
+$(BUILD)/tests/sim/%.o: tests/sim/%.cpp
+	@mkdir -p $(@D)
+	$(COMPILE) -O2 -fvisibility=default -MMD -MP -c $< -o $@
+
+$(SIM)/libgpugate-sim.so: $(call objects,tests/sim/scenario.cpp tests/sim/gpu.cpp) $(CORE)
+	@mkdir -p $(SIM)/old
+	$(LINK) -shared -Wl,-soname,$(@F) $^ $(LIBS) -o $@
+
+$(SIM)/libnvidia-ml.so.1: $(call objects,tests/sim/*nvml*.cpp)
+$(SIM)/old/libnvidia-ml.so.1: $(call objects,tests/sim/nvml_*.cpp)
+$(SIM)/libcuda.so.1: $(call objects,tests/sim/cuda_*.cpp)
+$(SIM)/libnccl.so.2: $(call objects,tests/sim/nccl_*.cpp)
+$(SIM_LIBRARIES): $(SIM)/libgpugate-sim.so
+	$(LINK) -shared -Wl,-z,defs,-rpath,$(abspath $(SIM)) $(filter %.o,$^) $< $(CORE) $(LIBS) -o $@
+
+$(SIM)/sim-prepare: $(call objects,tests/sim/prepare.cpp tests/sim/scenario.cpp) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBS) -o $@
+
+.PHONY: sim

@@ -1,0 +1,201 @@
+#include "scenario.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/text.h"
+#include "host/descriptor.h"
+#include "keys.h"
+
+namespace sim {
+namespace {
+
+// Unlike the product's numbers, these may be hexadecimal.
+double to_number(const Value& value) {
+    char* end = nullptr;
+    const double number = std::strtod(value.text().c_str(), &end);
+    if (value.text().empty() || *end != '\0') value.reject("expected a number");
+    return number;
+}
+
+std::vector<int> gpus_of(const Value& entry, int count) {
+    std::vector<int> gpus;
+    if (const Value* list = entry.find("gpus"))
+        for (const Value& item : list->items()) gpus.push_back(item.integer(0, count - 1));
+    return gpus;
+}
+
+bool covers(const std::vector<int>& gpus, int gpu) {
+    return gpus.empty() || gpu < 0 || std::ranges::count(gpus, gpu) > 0;
+}
+
+void require_one_of(const Value& value, const std::vector<std::string>& known) {
+    if (std::ranges::count(known, value.text()) == 0) value.reject("expected one of " + gpugate::join(known));
+}
+
+Fault read_fault(const Value& entry, int gpus, size_t position) {
+    entry.allow_only({"kind", "gpus", "factor", "times", "seconds", "when", "line", "unkillable"});
+    if (entry.find("kind") == nullptr) entry.reject("a fault needs a kind");
+    require_one_of(*entry.find("kind"), fault_kinds());
+    Fault fault{.kind = entry.find("kind")->text(), .gpus = gpus_of(entry, gpus), .position = position};
+    if (const Value* value = entry.find("factor")) fault.factor = to_number(*value);
+    if (const Value* value = entry.find("times")) fault.times = value->integer(0, 1'000'000);
+    if (const Value* value = entry.find("seconds")) fault.seconds = to_number(*value);
+    if (const Value* value = entry.find("when")) fault.when = value->text();
+    if (const Value* value = entry.find("line")) fault.line = value->text();
+    if (const Value* value = entry.find("unkillable")) fault.unkillable = value->boolean();
+    return fault;
+}
+
+}  // namespace
+
+bool Fault::strikes() const {
+    return !times || append_line(mark_file(fmt::format("fault-{}", position)), "") <= *times;
+}
+
+Scenario::Scenario(const Path& file) : root_(gpugate::parse_config_file(file, false)) {
+    std::vector<std::string> known = reading_keys();
+    known.emplace_back("gpus");
+    for (const Value& entry : list("readings")) entry.allow_only(known);
+    for (const auto& key : node_keys()) known.push_back(key);
+    root_.allow_only(known);
+    if (find("gpus") == nullptr) throw gpugate::Error("{}: `gpus` is required", file.string());
+    gpus = find("gpus")->integer(0, 16);
+    if (const Value* link = find("link")) require_one_of(*link, {"nvswitch", "pcie", "bridged-pairs"});
+    for (const Value& item : list("unsupported"))
+        require_one_of(item, {"serial", "ecc", "remap", "nvlink", "fabric", "recovery"});
+    if (find("minors") != nullptr && std::ssize(list("minors")) != gpus)
+        find("minors")->reject("needs one for each GPU");
+    for (const Value& entry : list("readings")) gpus_of(entry, gpus);
+    for (const Value& entry : list("faults")) faults.push_back(read_fault(entry, gpus, faults.size()));
+}
+
+const Value* Scenario::find(const std::string& key, int gpu) const {
+    const Value* found = root_.find(key);
+    const Value* readings = root_.find("readings");
+    if (gpu < 0 || readings == nullptr) return found;
+    for (const Value& entry : readings->children)
+        if (entry.find(key) != nullptr && covers(gpus_of(entry, gpus), gpu)) found = entry.find(key);
+    return found;
+}
+
+double Scenario::number(const std::string& key, double otherwise, int gpu) const {
+    const Value* value = find(key, gpu);
+    return value != nullptr ? to_number(*value) : otherwise;
+}
+
+std::string Scenario::text(const std::string& key, const std::string& otherwise, int gpu) const {
+    const Value* value = find(key, gpu);
+    return value != nullptr ? value->text() : otherwise;
+}
+
+bool Scenario::flag(const std::string& key, int gpu, bool otherwise) const {
+    const Value* value = find(key, gpu);
+    return value != nullptr ? value->boolean() : otherwise;
+}
+
+Bytes Scenario::size(const std::string& key, Bytes otherwise, int gpu) const {
+    const Value* value = find(key, gpu);
+    return value != nullptr ? value->as(gpugate::parse_size) : otherwise;
+}
+
+std::vector<Value> Scenario::list(const std::string& key, int gpu) const {
+    const Value* value = find(key, gpu);
+    return value != nullptr ? value->items() : std::vector<Value>{};
+}
+
+bool Scenario::lists(const std::string& key, const std::string& item) const {
+    return std::ranges::count(list(key), item, &Value::scalar) > 0;
+}
+
+const Fault* Scenario::fault(const std::string& kind, int gpu) const {
+    for (const Fault& one : faults) {
+        const char* condition = one.when.empty() ? "always" : std::getenv(one.when.c_str());
+        if (one.kind == kind && covers(one.gpus, gpu) && condition != nullptr && *condition != '\0') return &one;
+    }
+    return nullptr;
+}
+
+const Fault* Scenario::strike(const std::string& kind, int gpu) const {
+    const Fault* found = fault(kind, gpu);
+    return found != nullptr && found->strikes() ? found : nullptr;
+}
+
+std::string Scenario::serial(int gpu) const {
+    return text("serial", fmt::format("{:.0f}", 1650000000000 + 100 * number("node", 0) + gpu), gpu);
+}
+
+std::string Scenario::uuid(int gpu) const {
+    return fmt::format("GPU-{:08x}-5151-4000-8000-{:012x}", 0x51000000 + gpu, std::stoull(serial(gpu)));
+}
+
+std::string Scenario::slice_uuid(int gpu, int slice) const {
+    return fmt::format("MIG-{:08x}-5151-4000-8000-{:012x}", 0x51000000 + 256 * slice + gpu, std::stoull(serial(gpu)));
+}
+
+std::string Scenario::address(int gpu) { return fmt::format("0000:{:02x}:00.0", 0x10 + gpu); }
+
+int Scenario::minor(int gpu) const {
+    return find("minors") != nullptr ? list("minors").at(static_cast<size_t>(gpu)).integer(0, 254) : gpu;
+}
+
+int Scenario::nvlinks(int gpu) const {
+    const std::string link = text("link", "nvswitch");
+    if (lists("unsupported", "nvlink") || link == "pcie") return 0;
+    return static_cast<int>(number("nvlinks", link == "nvswitch" ? 18 : 12, gpu));
+}
+
+bool Scenario::on_nvlink(int a, int b) const {
+    const std::string link = text("link", "nvswitch");
+    return link == "nvswitch" || (link == "bridged-pairs" && a / 2 == b / 2);
+}
+
+const Path& root() {
+    static const Path folder = [] {
+        const char* named = std::getenv("GPUGATE_SYSROOT");
+        if (named == nullptr) throw gpugate::Error("the simulated libraries need GPUGATE_SYSROOT");
+        return Path(named);
+    }();
+    return folder;
+}
+
+const Scenario& scenario() {
+    static const Scenario loaded(mark_file("scenario.conf"));
+    return loaded;
+}
+
+Path mark_file(const std::string& name) { return root() / "sim" / name; }
+
+long append_line(const Path& file, const std::string& line) {
+    const gpugate::Descriptor descriptor(open(file.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+    const std::string text = line + "\n";
+    return write(descriptor.get(), text.data(), text.size()) < 0 ? -1 : lseek(descriptor.get(), 0, SEEK_CUR);
+}
+
+double seconds_since_first(const std::string& name) {
+    const double time = gpugate::now().time_since_epoch().count();
+    append_line(mark_file(name), fmt::format("{}", time));
+    return time - std::strtod(gpugate::read_file(mark_file(name)).c_str(), nullptr);
+}
+
+void hang(bool unkillable) {
+    // A tracer that never lets its tracee finish exiting stands in for a wait inside the kernel.
+    const pid_t stuck = getpid();
+    const Path& folder = root();
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    if (unkillable && fork() == 0) {
+        setsid();
+        for (int fd = 0; fd < 1024; ++fd) close(fd);
+        if (ptrace(PTRACE_SEIZE, stuck, 0, PTRACE_O_TRACEEXIT) == 0)
+            for (int tenth = 0; tenth < 3000 && gpugate::file_exists(folder); ++tenth) usleep(100'000);
+        _exit(0);
+    }
+    for (;;) pause();
+}
+
+}  // namespace sim
