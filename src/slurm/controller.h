@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "config/settings.h"
+#include "host/environment.h"
+
+namespace gpugate {
+
+struct NodeRow {
+    std::string name;
+    std::string state;            // in lower case: "idle", "mixed", "allocated", "down", ...
+    std::set<std::string> flags;  // likewise: "drain", "reserved", "maintenance", "completing", ...
+    std::string reason;           // empty if there is none
+    std::optional<double> since;  // when the reason was set, in seconds since 1970
+
+    bool drained() const { return flags.contains("drain"); }
+    bool out_of_service() const { return drained() || state == "down" || flags.contains("fail"); }
+    bool reserved() const { return flags.contains("reserved") || in_maintenance(); }
+    bool in_maintenance() const { return flags.contains("maintenance") || flags.contains("maint"); }
+};
+
+struct JobRow {
+    std::string id;  // the number that its prolog sees
+    // "12", "12_3" or "12+1". The last task of an array has the array's number, so only this names it alone.
+    std::string own_name;
+    // What requeue and cancel take: a component of a heterogeneous job cannot be requeued alone.
+    std::string whole_name;
+    std::string state;
+    bool batch = false;
+    bool may_requeue = false;
+    int restarts = 0;
+    std::string admin_comment;
+
+    bool can_be_requeued() const { return batch && may_requeue; }
+    // Whether the attempt with this restart count is still under way.
+    bool is_running(int attempt) const;
+};
+
+// Talks to slurmctld through Slurm's own commands, because libslurm's API changes with every release. Each call is
+// tried a few times, each time within a limit, and then throws Error.
+class Controller {
+  public:
+    // Of `environment`, only SLURM_CONF and SLURM_CONF_SERVER reach the commands.
+    Controller(const Settings& settings, const Environment& environment);
+
+    // Every node that is in a partition, once.
+    std::vector<NodeRow> nodes() const;
+    NodeRow node(const std::string& name) const;
+    // Replaces any reason that is there: use drain_node (slurm/drain.h).
+    void drain(const std::string& node, const std::string& reason) const;
+    // Lifts a drain and nothing else; `resume` also brings back a node that is down.
+    void undrain(const std::string& node) const;
+    void resume(const std::string& node) const;
+
+    // Nothing if the controller has forgotten the job.
+    std::optional<JobRow> job(const std::string& id) const;
+    void set_admin_comment(const JobRow& job, const std::string& comment) const;
+    // A line on the terminal of the job's srun, if it has one.
+    void notify(const JobRow& job, const std::string& message) const;
+    // Does nothing to a job that is not running. After an Error it may still have been applied.
+    void requeue(const JobRow& job) const;
+    void cancel(const JobRow& job) const;
+
+    // The output of any other command, such as run("scontrol", {"show", "job", id}).
+    std::string run(const std::string& tool, std::vector<std::string> arguments, int tries = 3) const;
+
+  private:
+    Path find_tool(const std::string& tool) const;
+
+    Path folder_;
+    Environment environment_;
+};
+
+// What Controller asks sinfo and squeue to print, as rows. They throw Error on anything else.
+std::vector<NodeRow> parse_node_rows(std::string_view output);
+std::vector<JobRow> parse_job_rows(std::string_view output);
+
+}  // namespace gpugate
