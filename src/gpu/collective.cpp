@@ -55,6 +55,10 @@ Bytes Operation::moved(int ranks) const {
     return segment_size(ranks) * static_cast<Bytes>(std::max(input_segments(ranks), output_segments(ranks)));
 }
 
+Bytes Operation::memory(int ranks) const {
+    return segment_size(ranks) * static_cast<Bytes>(input_segments(ranks) + output_segments(ranks));
+}
+
 double Operation::bus_bandwidth(int ranks, Seconds each) const {
     return gigabytes_per_second(moved(ranks), each) * bus_factor(collective, ranks);
 }

@@ -32,6 +32,8 @@ struct Operation {
     Bytes segment_size(int ranks) const { return segment_elements(ranks) * size_of(type); }
     // `size`, rounded down to whole segments.
     Bytes moved(int ranks) const;
+    // What one rank's two buffers take together.
+    Bytes memory(int ranks) const;
     double bus_bandwidth(int ranks, Seconds each) const;
 
     // What each segment holds on `rank`. A rank that receives nothing has no output.

@@ -100,24 +100,31 @@ Mismatches Device::take_mismatches() {
     return {.count = counted.wrong, .first = counted.first, .bits = counted.bits};
 }
 
-Stopwatch::Stopwatch(Device& device) : stream_(device.stream()) { CUDA(cuEventRecord, start_.get(), stream_); }
+Stopwatch::Stopwatch(Device& device) : stream_(device.stream()) { stop(); }
 
-void Stopwatch::stop() { CUDA(cuEventRecord, stop_.get(), stream_); }
+void Stopwatch::stop() {
+    CUevent event = nullptr;
+    CUDA(cuEventCreate, &event, CU_EVENT_DEFAULT);
+    marks_.emplace_back(event);
+    CUDA(cuEventRecord, event, stream_);
+}
 
-Seconds Stopwatch::elapsed() const {
-    CUDA(cuEventSynchronize, stop_.get());
+Seconds Stopwatch::elapsed() const { return between(marks_.front(), marks_.back()); }
+
+std::vector<Seconds> Stopwatch::laps() const {
+    std::vector<Seconds> times(marks_.size() - 1);
+    for (size_t i = 0; i < times.size(); ++i) times[i] = between(marks_[i], marks_[i + 1]);
+    return times;
+}
+
+Seconds Stopwatch::between(const Event& start, const Event& stop) {
+    CUDA(cuEventSynchronize, stop.get());
     float milliseconds = 0;
-    CUDA(cuEventElapsedTime, &milliseconds, start_.get(), stop_.get());
+    CUDA(cuEventElapsedTime, &milliseconds, start.get(), stop.get());
     return Seconds(milliseconds / 1e3);
 }
 
 void Stopwatch::Destroy::operator()(CUevent_st* event) const { TRY_CUDA(cuEventDestroy, event); }
-
-Stopwatch::Event Stopwatch::make_event() {
-    CUevent event = nullptr;
-    CUDA(cuEventCreate, &event, CU_EVENT_DEFAULT);
-    return Event(event);
-}
 
 std::vector<Buffer> allocate_free_memory(Device& device, double share) {
     constexpr Bytes spare = 256 * MiB;

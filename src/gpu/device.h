@@ -79,20 +79,21 @@ class Device {
 class Stopwatch {
   public:
     explicit Stopwatch(Device& device);
+    // Each call ends a lap.
     void stop();
-    // Waits for the work.
+    // These wait for the work.
     Seconds elapsed() const;
+    std::vector<Seconds> laps() const;
 
   private:
     struct Destroy {
         void operator()(CUevent_st* event) const;
     };
     using Event = std::unique_ptr<CUevent_st, Destroy>;
-    static Event make_event();
+    static Seconds between(const Event& start, const Event& stop);
 
     CUstream_st* stream_;
-    Event start_ = make_event();
-    Event stop_ = make_event();
+    std::vector<Event> marks_;
 };
 
 // As much as can be had of a share of the free memory, but for what the driver needs to go on working.

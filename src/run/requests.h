@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gpu/bench_tasks.h"
 #include "gpu/monitor.h"
 #include "gpu/tasks.h"
 
@@ -17,7 +18,9 @@
     X(Join)                 \
     X(Leave)                \
     X(WarmUp)               \
-    X(TimeCollective)
+    X(TimeCollective)       \
+    X(ReadFreeMemory)       \
+    X(TimeStep)
 
 namespace gpugate {
 

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <cstring>
+#include <utility>
 
 #include "gpu.h"
 
@@ -113,7 +114,7 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
     if (!is_usable(stream) || event->context != stream->context) return CUDA_ERROR_INVALID_CONTEXT;
     event->time = stream->context->clock;
-    ++stream->context->events_recorded;
+    if (!std::exchange(stream->context->measuring, true)) ++stream->context->measurements;
     return CUDA_SUCCESS;
 }
 
@@ -121,6 +122,7 @@ CUresult cuEventSynchronize(CUevent event) { return event->time ? CUDA_SUCCESS :
 
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent stop) {
     if (!start->time || !stop->time) return CUDA_ERROR_INVALID_HANDLE;
+    stop->context->measuring = false;
     *milliseconds = static_cast<float>((*stop->time - *start->time) * 1e3);
     return CUDA_SUCCESS;
 }

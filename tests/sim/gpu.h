@@ -22,8 +22,9 @@ struct CUctx_st {
     std::map<CUdeviceptr, Allocation> memory;
     gpugate::Descriptor exclusive_lock;
     double clock = 0;
-    // Odd between a pair of events, and different for each pair: a measurement.
-    unsigned events_recorded = 0;
+    // A measurement lasts from the recording of an event until a time is read.
+    bool measuring = false;
+    unsigned measurements = 0;
 };
 
 struct CUstream_st {

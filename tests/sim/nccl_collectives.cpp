@@ -45,10 +45,9 @@ Bytes bytes_of(const Call& call) { return call.count * gpugate::size_of(element_
 
 // Slow faults with `times`, and noise, touch only measurements: calls between two events.
 double speed_factor(ncclComm& comm) {
-    const unsigned events = comm.context->events_recorded;
-    const bool measuring = events % 2 == 1;
-    if (measuring && comm.measurement == events) return comm.factor;
-    comm.measurement = events;
+    const bool measuring = comm.context->measuring;
+    if (measuring && comm.measurement == comm.context->measurements) return comm.factor;
+    comm.measurement = comm.context->measurements;
     comm.factor = 1;
     for (const Fault* fault : comm.faults("slow"))
         if (!fault->times || (measuring && fault->strikes())) comm.factor *= fault->factor;

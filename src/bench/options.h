@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu/collective.h"
+#include "host/files.h"
+
+namespace gpugate {
+
+class Command;
+
+// What a sweep measures, and how it is shown. The short flags mean what they mean in nccl-tests.
+struct BenchOptions {
+    Collective collective = Collective::all_reduce;
+    std::vector<Element> types{Element::fp32};  // -d
+    std::optional<Bytes> smallest;              // -b
+    std::optional<Bytes> largest;               // -e
+    std::optional<double> factor;               // -f
+    std::optional<Bytes> increment;             // -i
+    std::optional<int> iterations;              // -n
+    int warm_ups = 2;                           // -w
+    int checks = 1;                             // -c
+    std::optional<int> gpus;                    // -g
+    bool json = false;
+    bool csv = false;
+    std::optional<Path> plot;
+};
+
+// Adds every flag above. The caller sets the collective, and acts on -g.
+void add_bench_flags(Command& command, BenchOptions& options);
+
+// Throws Error if the flags contradict each other, or the plot has no folder to go to.
+void validate(const BenchOptions& options);
+
+// These also take nccl-tests' spellings, such as all_reduce_perf and bfloat16. They throw Error.
+Collective parse_collective(std::string_view text);
+std::vector<Element> parse_types(std::string_view text);
+int parse_count(std::string_view text, int least, int most);
+
+}  // namespace gpugate
