@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "checks/active.h"
 
 namespace gpugate {
@@ -17,8 +15,7 @@ Result judge_access(const AnswerReading& reading) {
 
 // Also decides which ranks the later checks may use.
 std::vector<Result> check_access(Session& session) {
-    std::vector<int> ranks(session.crew->seats().size());
-    std::iota(ranks.begin(), ranks.end(), 0);
+    const std::vector<int> ranks = session.crew->ranks();
     std::vector<Result> results = measure_each(
         session, ranks, session.budget.step(), [&](int) { return ComputeKnownAnswer{session.seed}; },
         [](int, const AnswerReading& reading) { return judge_access(reading); });

@@ -52,8 +52,9 @@ class Bandwidth {
                  those([&](const Attempt& one) { return is_slow(one, usual_speed(attempts_, one.link)); })) {
                 // Later tries are only a courtesy to a noisy node, and must leave time for the other checks.
                 if (tries > 0 && session_.budget.left() < session_.budget.elapsed()) return;
-                if (tries == 0) trials_.settle(attempt->trial.team);
-                const Sample sample = trials_.run({attempt->trial}).at(0);
+                // Waiting for old communicators to go takes half a second, so the first try does without.
+                if (tries == 1) trials_.settle(attempt->trial.team);
+                const Sample sample = run({attempt}).at(0);
                 if (sample.failure && !sample.failure->is_evidence()) {
                     attempt->slow_only_once = tries == 0;
                     continue;

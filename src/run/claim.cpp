@@ -86,7 +86,6 @@ void claim_gpus(Session& session) {
     if (session.order.hook != Hook::watch) session.locks.announce("wanted");
     std::vector<NodeGpu*> claimed;
     for (NodeGpu* gpu : session.job_gpus()) {
-        gpu->target->shared = gpu->target->shared || session.settings.shared_gpus;
         if (!gpu->unavailable.empty()) continue;
         if (gpu->target->shared || lock(session, *gpu)) {
             claimed.push_back(gpu);

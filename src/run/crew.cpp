@@ -1,6 +1,10 @@
 #include "run/crew.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "run/serve.h"
 
 namespace gpugate {
 namespace {
@@ -27,20 +31,36 @@ Crew::Crew(std::vector<Seat> seats, Environment environment, bool load_nccl, Bud
       budget_(budget),
       reaper_(reaper) {}
 
-void Crew::launch(const std::vector<int>& ranks) {
-    const bool several_per_gpu = std::ranges::any_of(seats_, [](const Seat& one) { return !one.first; });
-    for (const int rank : ranks) {
-        if (member(rank).worker || budget_.left(true) <= Seconds(0)) continue;
-        // In exclusive mode a GPU takes no context while its last one lives.
-        reaper_.wait(std::min(budget_.step().limit, std::max(budget_.left(), Seconds(1))));
-        if (std::ranges::count(reaper_.stuck(), seat(rank).device, &StuckWorker::uuid) > 0) continue;
+std::vector<int> Crew::ranks() const {
+    std::vector<int> all(seats_.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+}
 
+void Crew::spawn(int rank) {
+    if (member(rank).worker || budget_.left(true) <= Seconds(0)) return;
+    // In exclusive mode a GPU takes no context while its last one lives.
+    reaper_.wait(std::min(budget_.step().limit, std::max(budget_.left(), Seconds(1))));
+    if (std::ranges::count(reaper_.stuck(), seat(rank).device, &StuckWorker::uuid) > 0) return;
+
+    Environment environment = environment_;
+    environment["CUDA_VISIBLE_DEVICES"] = join(visible_from(seat(rank), seats_), ",");
+    environment[start_driver_variable] = "1";
+    // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
+    if (std::ranges::count(seats_, false, &Seat::first) > 0)
+        environment["NCCL_HOSTID"] = fmt::format("gpugate-{}", rank);
+    member(rank).worker = std::make_unique<Worker>(environment);
+}
+
+void Crew::stand_by() {
+    for (const int rank : ranks()) spawn(rank);
+}
+
+void Crew::launch(const std::vector<int>& ranks) {
+    for (const int rank : ranks) {
+        spawn(rank);
+        if (!member(rank).worker || std::exchange(member(rank).opening, true)) continue;
         const auto devices = visible_from(seat(rank), seats_);
-        Environment environment = environment_;
-        environment["CUDA_VISIBLE_DEVICES"] = join(devices, ",");
-        // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
-        if (several_per_gpu) environment["NCCL_HOSTID"] = fmt::format("gpugate-{}", rank);
-        member(rank).worker = std::make_unique<Worker>(environment);
         const auto ordinal = std::ranges::find(devices, seat(rank).device) - devices.begin();
         member(rank).worker->send(
             to_message(OpenDevice{.ordinal = static_cast<int>(ordinal), .load_nccl = load_nccl_}));

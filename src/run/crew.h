@@ -15,6 +15,7 @@ struct Seat {
     int gpu = 0;         // NVML's index
     std::string device;  // the UUID of that GPU, or of a MIG slice of it
     bool first = true;   // the first rank on its device, which does the work that needs the device alone
+    bool operator==(const Seat&) const = default;
 };
 
 template <class Request>
@@ -35,9 +36,12 @@ class Crew {
 
     const std::vector<Seat>& seats() const { return seats_; }
     const Seat& seat(int rank) const { return seats_.at(static_cast<size_t>(rank)); }
+    std::vector<int> ranks() const;
     Budget& budget() { return budget_; }
 
-    // Starts these ranks' workers without waiting for them.
+    // Starts every worker, which starts the driver but makes no context yet.
+    void stand_by();
+    // Starts these ranks' workers and their contexts, without waiting for them.
     void launch(const std::vector<int>& ranks);
     // Starts them and waits for their contexts. Gives the failure of each that has none.
     std::map<int, Failure> start(const std::vector<int>& ranks);
@@ -75,6 +79,8 @@ class Crew {
     // The communicators that stand, by their ranks. One is forgotten when a member's worker goes.
     std::map<std::vector<int>, int> communicators;
     int communicators_made = 0;
+    // What a warm-up gave, by communicator and operation.
+    std::map<std::pair<int, std::string>, Seconds> rough_times;
     // Whether a rank's worker has joined a communicator, and so has NCCL's slow start behind it.
     bool has_joined(int rank) const { return members_.at(static_cast<size_t>(rank)).joined; }
     void note_joined(int rank) { member(rank).joined = true; }
@@ -82,10 +88,12 @@ class Crew {
   private:
     struct Member {
         std::unique_ptr<Worker> worker;
+        bool opening = false;
         bool open = false;
         bool joined = false;
     };
     Member& member(int rank) { return members_.at(static_cast<size_t>(rank)); }
+    void spawn(int rank);
     std::vector<Outcome<std::string>> exchange(const std::vector<Task<Message>>& tasks, Patience patience);
 
     std::vector<Seat> seats_;

@@ -5,7 +5,9 @@
 #include <sys/resource.h>
 
 #include <cstdio>
+#include <cstdlib>
 
+#include "gpu/cuda_calls.h"
 #include "gpu/failure.h"
 #include "gpu/rank.h"
 #include "run/channel.h"
@@ -24,6 +26,15 @@ Message reply_to(const Message& request, Rank& rank) {
     }
 }
 
+void start_driver() {
+    try {
+        TRY_CUDA(cuInit, 0);
+    } catch (const GpuError&) {
+        // The first request meets the same trouble, and reports it.
+        return;
+    }
+}
+
 }  // namespace
 
 void serve() {
@@ -36,6 +47,7 @@ void serve() {
 
     Channel channel{Descriptor(socket)};
     Rank rank;
+    if (std::getenv(start_driver_variable) != nullptr) start_driver();
     while (channel.receive())
         while (const auto request = channel.next()) {
             const Message reply = reply_to(*request, rank);

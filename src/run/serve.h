@@ -7,6 +7,9 @@ namespace gpugate {
 // A worker is the program itself, run with this one argument and its channel as descriptor 3.
 constexpr std::string_view worker_argument = "--worker";
 
+// With this variable set, a worker starts the CUDA driver without waiting for its first request.
+constexpr const char* start_driver_variable = "GPUGATE_START_DRIVER";
+
 // Answers requests until the supervisor closes the channel, then exits.
 [[noreturn]] void serve();
 

@@ -6,6 +6,7 @@
 #include "report/remedy.h"
 #include "report/verdict.h"
 #include "run/aftermath.h"
+#include "run/muster.h"
 #include "run/plan.h"
 #include "run/remember.h"
 #include "run/survey.h"
@@ -45,17 +46,9 @@ void add(Session& session, const std::vector<Result>& results) {
     session.results.insert(session.results.end(), results.begin(), results.end());
 }
 
-// Chooses the level and, if it needs contexts, sets them starting.
-std::vector<PlannedCheck> prepare(Session& session) {
-    session.level = choose_level(session);
-    session.budget.set_limits(session.settings.timeout_for(session.level), session.settings.init_timeout,
-                              session.settings.step_timeout);
-    std::vector<PlannedCheck> plan = plan_checks(session);
-    Level needed = Level::passive;
-    for (const auto& check : plan)
-        if (!session.is_off(check.name)) needed = std::max(needed, check.level);
-    if (needed > Level::passive) launch_crew(session, needed >= Level::standard);
-    return plan;
+void start_contexts(Session& session) {
+    muster(session);
+    if (session.crew) session.crew->launch(session.crew->ranks());
 }
 
 void run_plan(Session& session, const std::vector<PlannedCheck>& plan) {
@@ -163,9 +156,10 @@ Checked run_check(const Config& config, const Order& order) {
     claim_gpus(session);
 
     // The contexts start while NVML is read. What it says can still raise the level.
-    prepare(session);
+    start_contexts(session);
     read_health(session);
-    const std::vector<PlannedCheck> plan = prepare(session);
+    start_contexts(session);
+    const std::vector<PlannedCheck> plan = plan_checks(session);
     run_plan(session, plan);
     look_again(session, plan);
 

@@ -1,9 +1,8 @@
 #include "run/survey.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "run/nccl_environment.h"
+#include "run/muster.h"
 #include "run/roster.h"
 
 namespace gpugate {
@@ -15,16 +14,23 @@ bool driver_is_stuck(Session& session) {
     return !session.state.stuck.empty();
 }
 
-Outcome<Inventory> read_inventory(Session& session) {
-    Outcome<Inventory> outcome;
-    for (int attempt = 0; attempt < 2; ++attempt) {
-        session.reaper.kill(std::move(session.monitor), "");
-        session.monitor = std::make_unique<Worker>(session.environment);
-        outcome = ask(*session.monitor, ReadInventory{}, session.budget.startup(), session.budget);
-        if (!outcome.failure || (outcome.failure->fault != Fault::crash && outcome.failure->fault != Fault::device))
-            break;
-    }
-    return outcome;
+void ask_for_inventory(Session& session) {
+    session.reaper.kill(std::move(session.monitor), "");
+    session.monitor = std::make_unique<Worker>(session.environment);
+    session.monitor->send(to_message(ReadInventory{}));
+}
+
+// A crash or a failed call must repeat to count.
+Outcome<Inventory> await_inventory(Session& session) {
+    const auto await = [&] {
+        return read_outcome<ReadInventory>(
+            await_replies({{session.monitor.get()}}, session.budget.startup(), session.budget).at(0));
+    };
+    Outcome<Inventory> outcome = await();
+    if (!outcome.failure || (outcome.failure->fault != Fault::crash && outcome.failure->fault != Fault::device))
+        return outcome;
+    ask_for_inventory(session);
+    return await();
 }
 
 // Without NVML, the kernel module and earlier checks still name the GPUs.
@@ -53,12 +59,36 @@ void note_failed_inventory(Session& session, Failure failure) {
     session.obstacles.back().soft = failure.fault == Fault::mismatch;
 }
 
+void mark_targets(Session& session, const std::vector<Gpu>& gpus) {
+    const auto targets = session.order.gpus.empty() ? select_by_environment(session.environment, gpus, session.confined)
+                                                    : select_named(session.order.gpus, gpus);
+    for (Target target : targets) {
+        target.shared = target.shared || session.settings.shared_gpus;
+        session.gpu(target.index).target = target;
+    }
+}
+
+// Starting CUDA takes longer than anything else, and needs only the GPUs' UUIDs. So it begins beside NVML, on what
+// the kernel module says. The workers make no context until NVML has confirmed that, and the GPUs are claimed.
+void start_cuda_early(Session& session, const BoundGpus& bound) {
+    const std::vector<Gpu> gpus = presumed_gpus(session, bound);
+    for (const Gpu& gpu : gpus) session.gpus.push_back({.id = gpu});
+    session.driver = kernel_module_version(session.sysroot);
+    try {
+        mark_targets(session, gpus);
+        const auto is_plain = [](const NodeGpu* gpu) { return !gpu->id.uuid.empty() && !gpu->target->shared; };
+        if (std::ranges::all_of(session.job_gpus(), is_plain)) muster(session);
+        if (session.crew) session.crew->stand_by();
+    } catch (const Error&) {
+        // Only time is lost: the choice that counts is made, and reported, with NVML's list.
+        session.crew.reset();
+    }
+    session.gpus.clear();
+}
+
 void select_targets(Session& session, const std::vector<Gpu>& gpus) {
     try {
-        const auto targets = session.order.gpus.empty()
-                                 ? select_by_environment(session.environment, gpus, session.confined)
-                                 : select_named(session.order.gpus, gpus);
-        for (const Target& target : targets) session.gpu(target.index).target = target;
+        mark_targets(session, gpus);
     } catch (const Error& problem) {
         session.obstacles.push_back(error(session.order.gpus.empty() ? "check gres.conf, or name them with --gpus" : "",
                                           "cannot tell which GPUs to check: {}", problem.what()));
@@ -69,7 +99,12 @@ void select_targets(Session& session, const std::vector<Gpu>& gpus) {
 
 void survey(Session& session, const Config& config) {
     const bool stuck = driver_is_stuck(session);
-    const Outcome<Inventory> inventory = stuck ? Outcome<Inventory>{} : read_inventory(session);
+    if (!stuck) {
+        ask_for_inventory(session);
+        start_cuda_early(session, bound_gpus(session.sysroot));
+    }
+    const Outcome<Inventory> inventory = stuck ? Outcome<Inventory>{} : await_inventory(session);
+    // Read again, because NVML loads the driver and makes its device files if nothing has yet.
     const BoundGpus bound = bound_gpus(session.sysroot);
     const bool listed = !stuck && !inventory.failure;
     Roster roster =
@@ -92,22 +127,6 @@ void survey(Session& session, const Config& config) {
         if (gpu.lost) session.gpus.back().unavailable = "the GPU is lost";
     }
     if (!roster.gpus.empty()) select_targets(session, roster.gpus);
-}
-
-void launch_crew(Session& session, bool load_nccl) {
-    if (session.crew) return;
-    std::vector<Seat> seats;
-    for (const NodeGpu* gpu : session.job_gpus()) {
-        if (!gpu->unavailable.empty()) continue;
-        for (const auto& slice : gpu->target->slices) seats.push_back({gpu->id.index, slice});
-        const int ranks = gpu->id.mig ? 0 : session.order.ranks_per_gpu.value_or(session.settings.ranks_per_gpu);
-        for (int i = 0; i < ranks; ++i) seats.push_back({gpu->id.index, gpu->id.uuid, i == 0});
-    }
-    std::vector<int> ranks(seats.size());
-    std::iota(ranks.begin(), ranks.end(), 0);
-    session.crew.emplace(std::move(seats), worker_environment(session.environment, session.level),
-                         load_nccl && ranks.size() > 1, session.budget, session.reaper);
-    session.crew->launch(ranks);
 }
 
 void read_health(Session& session) {

@@ -12,9 +12,6 @@ void survey(Session& session, const Config& config);
 // may have a context.
 void claim_gpus(Session& session);
 
-// Makes the crew, once, and starts its workers without waiting for them. The environment is that of docs/checks.md.
-void launch_crew(Session& session, bool load_nccl);
-
 void read_health(Session& session);
 
 // Memory in use that no process accounts for.

@@ -7,7 +7,9 @@ namespace gpugate {
 namespace {
 
 constexpr Seconds timed_span{0.020};
-constexpr int most_iterations = 200;
+// One call alone is too coarse where ranks take turns on a GPU, in slices of a tenth of its time.
+constexpr double fewest_iterations = 2;
+constexpr double most_iterations = 200;
 
 // No working path is slower than 0.1 GB/s.
 Seconds time_to_move(Bytes size) { return Seconds(static_cast<double>(size) / 1e8); }
@@ -107,20 +109,28 @@ std::vector<Sample> Trials::run(const std::vector<Trial>& trials) {
     // Fresh data every time, so that nothing left in a buffer can pass for a result.
     const Word warm_seed = seed_ = scramble(seed_ + 1);
     const Word timed_seed = seed_ = scramble(seed_ + 1);
-    const auto rough = measure(trials, joined, samples, [&](size_t i, int communicator) {
+    // A communicator that has already run this very operation is warm, and its time known.
+    const auto purpose = [&](size_t i) {
+        return std::pair(crew_.communicators.at(trials[i].team), encode(WarmUp{.operation = trials[i].operation}));
+    };
+    std::vector<size_t> cold;
+    std::ranges::copy_if(joined, std::back_inserter(cold),
+                         [&](size_t i) { return !crew_.rough_times.contains(purpose(i)); });
+    const auto rough = measure(trials, cold, samples, [&](size_t i, int communicator) {
         return WarmUp{communicator, trials[i].operation, warm_seed};
     });
 
     std::vector<std::vector<size_t>> turns(1);
     for (const size_t i : joined) {
         samples[i].connected = !samples[i].failure;
-        if (samples[i].connected && samples[i].mismatches.count == 0)
-            (trials[i].alone ? turns.emplace_back() : turns.front()).push_back(i);
+        if (!samples[i].connected || samples[i].mismatches.count > 0) continue;
+        crew_.rough_times.emplace(purpose(i), std::max(rough[i], Seconds(1e-6)));
+        (trials[i].alone ? turns.emplace_back() : turns.front()).push_back(i);
     }
     for (const auto& turn : turns) {
         const auto each = measure(trials, turn, samples, [&](size_t i, int communicator) {
-            const double iterations =
-                std::clamp(std::round(timed_span / std::max(rough[i], Seconds(1e-6))), 1.0, 1.0 * most_iterations);
+            const double iterations = std::clamp(std::round(timed_span / crew_.rough_times.at(purpose(i))),
+                                                 fewest_iterations, most_iterations);
             return TimeCollective{communicator, trials[i].operation, timed_seed, static_cast<int>(iterations)};
         });
         for (const size_t i : turn)
