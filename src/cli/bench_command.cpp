@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cstdio>
-#include <numeric>
 
 #include "bench/sweep.h"
 #include "cli/command.h"
+#include "run/muster.h"
 #include "run/survey.h"
 #include "run/trials.h"
 
@@ -34,10 +34,11 @@ void take_gpus(Session& session, const Config& config, std::optional<int> wanted
         if (!gpu->unavailable.empty()) throw Error("{}: {}", gpu->id.label(), gpu->unavailable);
         if (gpu->id.mig) throw Error("{}: NCCL does not run between MIG slices", gpu->id.label());
     }
-    // A sweep is as long as its user makes it, so only each request has a limit. NCCL is set up as for a job.
+    // Checks that the site has turned off have no bearing on a sweep.
+    session.settings.checks.clear();
+    muster(session);
+    // A sweep is as long as its user makes it, so only each request has a limit.
     session.budget.set_limits(std::chrono::years(1), session.settings.init_timeout, session.settings.step_timeout);
-    session.level = Level::deep;
-    launch_crew(session, true);
 }
 
 template <class Request>
@@ -52,8 +53,7 @@ std::vector<typename Request::Reply> ask_all(Crew& crew, const Team& team, const
 
 int sweep(Session& session, const BenchOptions& options) {
     Crew& crew = *session.crew;
-    Team team(crew.seats().size());
-    std::iota(team.begin(), team.end(), 0);
+    const Team team = crew.ranks();
     if (const auto failure = Trials(crew, session.seed).connect({team}).at(0))
         throw GpuError(failure->fault, failure->message);
 
@@ -112,6 +112,8 @@ void define_bench(Command& command) {
     const auto options = std::make_shared<Options>();
     BenchOptions& sweep = options->bench;
     Order& order = options->order;
+    // The workers of this level use CUDA as a job does.
+    order.level = Level::deep;
     command.describe("Measure a collective's bandwidth over a range of sizes");
     command.option("COLLECTIVE", "", join(all_names<Collective>()),
                    [&](const std::string& text) { sweep.collective = parse_collective(text); });
