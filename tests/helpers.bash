@@ -56,3 +56,10 @@ reason_has() {
 
 # The GPUs, by their numbers in the scenario, on which a context has been made.
 contexts() { cut -d' ' -f1 "$GPUGATE_SYSROOT/sim/contexts" 2>/dev/null | sort -un | paste -sd,; }
+
+# slurm_job POSITIONS GRES_LINE...: from here on, commands see the environment of job 42's prolog.
+slurm_job() {
+    export SLURM_CONF=$BATS_TEST_TMPDIR/slurm.conf SLURMD_NODENAME=n1 SLURM_JOB_ID=42 SLURM_JOB_GPUS=$1 CUDA_VISIBLE_DEVICES=$1
+    echo "NodeName=n[1-4] CPUs=8" >"$SLURM_CONF"
+    printf '%s\n' "${@:2}" >"$BATS_TEST_TMPDIR/gres.conf"
+}

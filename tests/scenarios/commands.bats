@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# The command line, the text report and the config, as a user meets them.
+load ../helpers
+
+@test "the text report shows GPUs, the pair matrix, the verdict and the next step, without colour in a pipe" {
+    node F11-slow
+    configure 'pairs = { min_busbw = 150; };'
+    run gpugate check --config "$CONFIG"
+    [ "$status" = 1 ]
+    [[ $output == *"  3  1650000000003  0000:13:00.0"* ]]
+    [[ $output == *"     3     57*     57*     57*      .      57*"* ]]
+    [[ $output == *"Verdict: fail"*"Next step: check its NVLinks"* ]]
+    [[ $output != *$'\e'* ]]
+}
+
+@test "a terminal gets colour" {
+    node 'gpus = 1;'
+    TERM=xterm NO_COLOR='' run script -qec "gpugate check --config $CONFIG" /dev/null
+    [[ $output == *$'\e[32mpass'* ]]
+}
+
+@test "a process's name stays text" {
+    node 'gpus = 1; processes = ( { pid = 4100; name = "\x1b[2J\xff\"$(id)"; } );'
+    configure 'processes = { grace = 0; };'
+    check --level passive
+    verdict fail '[0]'
+    # shellcheck disable=SC2016
+    reason_has '(?[2J?"$(id),'
+}
+
+@test "--only runs just those checks" {
+    node healthy
+    check --only Memory,pairs --gpus 0,1
+    verdict pass
+    expect '[.results[].check] == ["memory", "memory", "pairs"]'
+}
+
+@test "--only still reports a GPU that has no context" {
+    node 'gpus = 2; faults = ( { kind = "no-context"; gpus = [1]; } );'
+    check --only memory
+    verdict fail '[1]'
+}
+
+@test "a run in which nothing ran is an error" {
+    node 'gpus = 1;'
+    check --only pairs
+    verdict error
+    reason_has "no check could run"
+}
+
+@test "--gpus takes indices and UUIDs" {
+    node healthy
+    check --level quick --gpus 6,GPU-51000002,6
+    expect '[.gpus[].index] == [2, 6]'
+    [ "$(contexts)" = 2,6 ]
+    for wrong in 8 -1 GPU-5100 ';ls'; do
+        check --gpus "$wrong"
+        verdict error
+    done
+    [ "$(contexts)" = 2,6 ]
+}
+
+@test "bad usage gets one line and status 2" {
+    node healthy
+    while IFS='|' read -r flags complaint; do
+        read -ra words <<<"$flags"
+        run gpugate "${words[@]}"
+        [[ $status == 2 && ${#lines[@]} == 1 && $output == *"$complaint"* ]]
+    done <<'CASES'
+|name a command
+chekc|chekc
+check --level fast|'fast' is not one of passive, quick, standard, deep
+check --only memroy|did you mean 'memory'?
+check --ranks-per-gpu 0|from 1 to 16
+check --gpus ,|the list is empty
+check --config /no/such/file|No such file
+check --config /|Is a directory
+CASES
+}
+
+@test "no worker outlives its supervisor, even a killed one" {
+    node 'gpus = 2; faults = ( { kind = "hang"; } );'
+    gpugate check --config "$CONFIG" >/dev/null 3>&- &
+    supervisor=$!
+    until [ "$(contexts)" = 0,1 ]; do sleep 0.05; done
+    kill -KILL "$supervisor"
+    while read -r _ pid _; do
+        # shellcheck disable=SC2016
+        timeout 20 sh -c 'while grep -qs "^State:.[^Z]" "/proc/$1/status"; do sleep 0.05; done' - "$pid"
+    done <"$GPUGATE_SYSROOT/sim/contexts"
+}
+
+@test "a state folder that cannot be written, or a damaged state, changes no verdict" {
+    node F2-corrupt-traffic
+    configure 'state_dir = "/proc/nowhere";'
+    check
+    verdict fail '[5]'
+    expect '.notes | length > 0'
+    node healthy
+    configure ''
+    mkdir -p "$STATE_DIR"
+    echo '{"gpus": 7' >"$STATE_DIR/node.json"
+    check
+    verdict pass
+}
+
+@test "gpugate config prints the matching profile, as a file that means the same" {
+    node healthy
+    configure 'timeout = 30; state_dir = "/srv/%n";
+        profiles = ( { match = { model = "*A100*"; }; level = "quick"; },
+                     { match = { model = "*h100*"; nodes = "gpu[01-32]"; }; expect = { gpus = 8; };
+                       pairs = { size = 500M; min_busbw = "400 Gb/s"; }; environment = ["A=\"b\"\t"]; } );'
+    run gpugate config --config "$CONFIG" --node gpu07
+    [[ $output == *"# profile: 2, for model *h100*, nodes gpu[01-32]"* && $output == *'state_dir = "/srv/gpu07";'* ]]
+    echo "$output" >"$BATS_TEST_TMPDIR/printed.conf"
+    run gpugate config --config "$CONFIG" --node gpu07 --json
+    expect '.profile == 2 and .settings.timeout == 30 and .settings.pairs == [{size: "500MiB", min_busbw: 50}] and .settings.environment == ["A=\"b\"\t"]'
+    [ "$(jq .settings <<<"$output")" = "$(gpugate config --config "$BATS_TEST_TMPDIR/printed.conf" --json | jq .settings)" ]
+    run gpugate config --config "$CONFIG" --node gpu33 --json
+    expect '.profile == null'
+}
+
+@test "every config that is shipped loads, and the default one sets only the defaults" {
+    node healthy
+    for file in "$TOP"/conf/gpugate.conf "$TOP"/conf/profiles/*.conf; do gpugate config --config "$file" >/dev/null; done
+    [ "$(gpugate config --config "$TOP/conf/gpugate.conf" --json | jq .settings)" = "$(gpugate config --config "$CONFIG" --json | jq .settings)" ]
+}
+
+@test "every flag is in a man page" {
+    for command in $(gpugate --help | sed -n '/^Subcommands:/,$s/^  \([a-z]*\) .*/\1/p'); do
+        page=$TOP/man/gpugate-$command.1
+        [ -e "$page" ] || page=$TOP/man/gpugate.1
+        text=$(mandoc -T ascii "$page" | sed 's/.\x08//g')
+        for flag in $(gpugate "$command" --help | grep -oE -- '--[a-z][a-z-]+' | grep -vxE -- '--help|--config'); do
+            [[ $text == *"$flag"* ]] || { echo "$flag of $command is not in $page" && false; }
+        done
+    done
+}
