@@ -51,7 +51,7 @@ const std::string& one_node(const std::string& name) {
 // The controller has answered, and would answer the same again.
 bool is_refusal(const CommandResult& result) {
     return contains(result.errors, "Invalid ") || contains(result.errors, "permission denied") ||
-           contains(result.errors, "already completing or completed");
+           contains(result.errors, "already ");
 }
 
 // Slurm's commands must be of the daemons' release, which need not be the one in /usr/bin.
@@ -68,6 +68,11 @@ std::optional<Path> daemon_folder() {
 }
 
 }  // namespace
+
+void sleep_between(Seconds least, Seconds most) {
+    std::random_device random;
+    std::this_thread::sleep_for(least + (most - least) * std::uniform_real_distribution(0.0, 1.0)(random));
+}
 
 std::vector<NodeRow> parse_node_rows(std::string_view output) {
     std::vector<NodeRow> nodes;
@@ -136,9 +141,7 @@ std::string Controller::run(const std::string& tool, std::vector<std::string> ar
         CommandResult result = run_command(arguments, environment_, longest_try);
         if (result.succeeded()) return std::move(result.output);
         if (attempt >= tries || is_refusal(result)) throw Error("{} {}", tool, result.describe());
-        // Nodes that were turned away together must not come back together.
-        std::random_device random;
-        std::this_thread::sleep_for(Seconds(attempt * std::uniform_real_distribution(0.5, 1.5)(random)));
+        sleep_between(attempt * Seconds(0.5), attempt * Seconds(1.5));
     }
 }
 

@@ -75,6 +75,9 @@ class Controller {
     Environment environment_;
 };
 
+// Waits for a random time, so that nodes which acted together do not come back together.
+void sleep_between(Seconds least, Seconds most);
+
 // What Controller asks sinfo and squeue to print, as rows. They throw Error on anything else.
 std::vector<NodeRow> parse_node_rows(std::string_view output);
 std::vector<JobRow> parse_job_rows(std::string_view output);

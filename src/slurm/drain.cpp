@@ -1,7 +1,6 @@
 #include "slurm/drain.h"
 
 #include <algorithm>
-#include <random>
 #include <thread>
 
 #include "common/clock.h"
@@ -51,9 +50,7 @@ class Drainer {
     Drain run() {
         if (report_.soft) {
             if (const auto remembered = remembered_limit()) return {Outcome::limited, *remembered};
-            std::random_device random;
-            std::this_thread::sleep_for(settings_.drain_limit.spread *
-                                        std::uniform_real_distribution(0.0, 1.0)(random));
+            sleep_between(Seconds(0), settings_.drain_limit.spread);
         }
         // Two jobs' checks can fail together; the second must see the first one's reason.
         Locks locks(settings_.state_dir);

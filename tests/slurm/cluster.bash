@@ -67,6 +67,7 @@ cluster_reset() {
         repair "${folder##*/}"
         : >"$CLUSTER/log/${folder##*/}.slurmd.log"
     done
+    eventually all_idle
     rm -rf "$CLUSTER"/work/*
     cluster_configure ""
     cd "$CLUSTER/work" || return
@@ -101,6 +102,8 @@ on_node() { SLURMD_NODENAME=$1 "$CLUSTER/enter" "${@:2}"; }
 # submit SBATCH_OPTION...: prints the job's id.
 submit() { as_user sbatch --parsable "$@"; }
 
+# A node that has just come back takes no job until it has answered a ping.
+all_idle() { ! sinfo -hN -o %T | grep -qvxE 'idle|reserved|maint'; }
 no_jobs() { [ -z "$(squeue -ah)" ]; }
 # job_field JOB FIELD: a field of `squeue -O`.
 job_field() { squeue -h -t all -j "$1" -O "$2:4000" | sed 's/ *$//'; }

@@ -1,0 +1,68 @@
+#include "attempt.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace gpugate::plugin {
+namespace {
+
+struct Form {
+    const char* name;
+    bool letters;
+    std::string_view signs;
+};
+
+constexpr auto forms = std::to_array<Form>({
+    {"SLURMD_NODENAME", true, "-_."},
+    {"SLURM_CONF", true, "-_./+@,:=~ "},
+    {"SLURM_JOB_ID", false, ""},
+    {"SLURM_JOB_UID", false, ""},
+    {"SLURM_JOB_USER", true, "-_.@$\\ "},
+    {"SLURM_JOB_PARTITION", true, "-_.,+:@"},
+    {"SLURM_JOB_RESTART_COUNT", false, ""},
+    {"SLURM_JOB_GPUS", true, "-,/"},
+    {"SLURM_JOB_EXIT_CODE2", false, ":"},
+    {"SLURM_JOB_DERIVED_EC", false, ":"},
+    {"CUDA_VISIBLE_DEVICES", true, "-,/"},
+});
+
+bool fits(const std::string& value, const Form& form) {
+    constexpr size_t longest = 8192;  // 56 MIG slices, by UUID, take 2,300
+    return value.size() <= longest && std::ranges::all_of(value, [&](unsigned char c) {
+               return std::isdigit(c) != 0 || (form.letters && std::isalpha(c) != 0) ||
+                      form.signs.find(static_cast<char>(c)) != std::string::npos;
+           });
+}
+
+}  // namespace
+
+Attempt::Attempt(const Environment& from_slurm) {
+    for (const Form& form : forms) {
+        const auto value = lookup(from_slurm, form.name);
+        if (value && fits(*value, form))
+            variables[form.name] = *value;
+        else if (value)
+            malformed.emplace_back(form.name);
+    }
+    // That it is set says that the GPU is shared. Its value would only limit the checker's kernels.
+    if (from_slurm.contains("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"))
+        variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] = "100";
+
+    job = lookup(variables, "SLURM_JOB_ID").value_or("");
+    node = lookup(variables, "SLURMD_NODENAME").value_or("");
+    if (job.empty() || node.empty() || node.starts_with('.'))
+        throw Error("Slurm gave no usable SLURM_JOB_ID and SLURMD_NODENAME");
+    has_gpus = lookup(from_slurm, "SLURM_JOB_GPUS") ||
+               lookup(from_slurm, "CUDA_VISIBLE_DEVICES").value_or("NoDevFiles") != "NoDevFiles";
+}
+
+std::optional<int> Attempt::restarts() const {
+    return to_integer<int>(lookup(variables, "SLURM_JOB_RESTART_COUNT").value_or(""));
+}
+
+std::string Attempt::says(std::string_view text) const { return fmt::format("job {} on {}: {}", job, node, text); }
+
+}  // namespace gpugate::plugin

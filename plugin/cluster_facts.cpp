@@ -1,0 +1,29 @@
+#include "cluster_facts.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "slurm/conf_file.h"
+
+namespace gpugate::plugin {
+namespace {
+
+std::string setting(const Environment& variables, const std::string& key) {
+    std::string value;
+    for (const ConfLine& line : read_slurm_file(find_slurm_conf(variables))) value = lookup(line, key).value_or(value);
+    return lower(value);
+}
+
+}  // namespace
+
+bool prolog_runs_at_allocation(const Environment& variables) {
+    // Contain, DeferBatch, X11 and the others imply Alloc.
+    return std::ranges::any_of(split(setting(variables, "prologflags"), ","),
+                               [](const auto& flag) { return flag != "serial" && flag != "none"; });
+}
+
+bool has_accounting_database(const Environment& variables) {
+    return setting(variables, "accountingstoragetype").ends_with("slurmdbd");
+}
+
+}  // namespace gpugate::plugin

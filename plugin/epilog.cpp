@@ -1,0 +1,82 @@
+#include "cluster_facts.h"
+#include "hooks.h"
+#include "log.h"
+#include "slurm/comment.h"
+#include "slurm/hostlist.h"
+#include "stop.h"
+
+namespace gpugate::plugin {
+namespace {
+
+std::vector<std::string> nodes_of_job(const Environment& from_slurm, const Attempt& attempt) {
+    const auto list = lookup(from_slurm, "SLURM_JOB_NODELIST");
+    auto nodes = expand_hostlist(list.value_or(lookup(from_slurm, "SLURM_NODELIST").value_or("")));
+    return nodes.empty() ? std::vector{attempt.node} : nodes;
+}
+
+bool is_excused(const Verdict& verdict, const Environment& record) {
+    return verdict.report.soft && lookup(record, excused_check) == verdict.report.check;
+}
+
+void drain_after_job(const Attempt& attempt, const Verdict& verdict, const Environment& record) {
+    std::optional<std::string> excuse;
+    try {
+        excuse = is_excused(verdict, record)
+                     ? attempt.node + " is NOT drained: drain_limit let the same failure pass before the job"
+                     : has_walked(attempt, verdict);
+    } catch (const Error& problem) {
+        excuse = fmt::format("{} is NOT drained: the controller did not answer: {}", attempt.node, problem.what());
+    }
+    if (excuse)
+        log_error(attempt.says(*excuse));
+    else
+        drain_here(attempt, verdict);
+}
+
+// A fault is always told. That there was none matters only to a job that failed, and one node says it: a thousand
+// would flood the controller and bury the one note that counts.
+void tell_aftermath(const Attempt& attempt, const Environment& from_slurm, const Verdict& verdict,
+                    const Aftermath& aftermath) {
+    const bool fault =
+        aftermath.finding == Finding::failed || (aftermath.finding == Finding::unknown && verdict.report.stops_job);
+    if (!fault && !aftermath.job_failed) return;
+    log_info(attempt.says(aftermath.message));
+    const auto nodes = nodes_of_job(from_slurm, attempt);
+    if (verdict.settings.on_failure == OnFailure::report || (!fault && nodes[0] != attempt.node)) return;
+
+    const bool several = nodes.size() > 1;
+    const int restarts = attempt.restarts().value_or(0);
+    const char* others = several ? "; other nodes report only faults" : "";
+    const std::string note = fault ? make_fault_note(restarts, attempt.node, verdict.report.check, aftermath.message)
+                                   : make_note(restarts, attempt.node, "ended: " + aftermath.message + others);
+    try {
+        add_note(Controller(verdict.settings, attempt.variables), attempt.job, note,
+                 has_accounting_database(attempt.variables), /*insist=*/fault && several);
+    } catch (const Error& problem) {
+        log_info(attempt.says(fmt::format("that is not in its AdminComment: {}", problem.what())));
+    }
+}
+
+}  // namespace
+
+void epilog(const Options& options, const Environment& from_slurm) {
+    Attempt attempt(from_slurm);
+    const JobFiles files(options.run_dir, attempt.node, attempt.job);
+    const bool stopped = files.guard().has_value();
+    const Environment record = files.record();
+    files.clear();
+    // To an epilog, an attempt that the prolog stopped looks like a success.
+    if (stopped || !attempt.has_gpus) return;
+
+    for (const auto& [name, value] : record)
+        if (name.starts_with("SLURM_")) attempt.variables[name] = value;
+    const auto verdict = run_checker(options, attempt, Hook::epilog, std::nullopt);
+    if (!verdict) return;
+    if (verdict->report.verdict == Status::fail) drain_after_job(attempt, *verdict, record);
+    // Its owner has been warned of an excused failure, and a job that succeeded all the same needs no note of it.
+    const auto& aftermath = verdict->report.aftermath;
+    if (aftermath && (aftermath->job_failed || !is_excused(*verdict, record)))
+        tell_aftermath(attempt, from_slurm, *verdict, *aftermath);
+}
+
+}  // namespace gpugate::plugin

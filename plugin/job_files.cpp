@@ -1,0 +1,57 @@
+#include "job_files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "common/text.h"
+#include "host/descriptor.h"
+
+namespace gpugate::plugin {
+
+JobFiles::JobFiles(const Path& run_dir, const std::string& node, const std::string& job)
+    : folder_(run_dir / node), job_(job) {}
+
+Path JobFiles::file(const char* kind) const { return folder_ / (job_ + "." + kind); }
+
+void JobFiles::write(const char* kind, const std::string& content) const {
+    make_folder(folder_);
+    require_trusted(folder_);
+    const Descriptor out(open(file(kind).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600));
+    if (!out || ::write(out.get(), content.data(), content.size()) != std::ssize(content))
+        throw Error("cannot write {}: {}", file(kind).string(), errno_text());
+}
+
+std::optional<std::string> JobFiles::read(const char* kind) const {
+    if (!file_exists(file(kind))) return std::nullopt;
+    // Anyone who could make these files could stop other people's jobs.
+    require_trusted(folder_);
+    return read_value(file(kind)).value_or("");
+}
+
+void JobFiles::clear() const {
+    for (const char* kind : {"stop", "message", "record"}) unlink(file(kind).c_str());
+}
+
+// An empty file, as on a full file system, arms it too.
+void JobFiles::arm_guard(const std::string& why) const { write("stop", why); }
+void JobFiles::disarm_guard() const { unlink(file("stop").c_str()); }
+std::optional<std::string> JobFiles::guard() const { return read("stop"); }
+
+void JobFiles::leave_message(const std::vector<std::string>& lines) const { write("message", join(lines, "\n")); }
+
+std::vector<std::string> JobFiles::take_message() const {
+    const auto text = read("message");
+    if (!text || unlink(file("message").c_str()) != 0) return {};
+    return split(*text, "\n");
+}
+
+void JobFiles::save_record(const Environment& record) const {
+    std::string text;
+    for (const auto& [key, value] : record) text += fmt::format("{}={}\n", key, value);
+    write("record", text);
+}
+
+Environment JobFiles::record() const { return overlay({}, split(read("record").value_or(""), "\n")); }
+
+}  // namespace gpugate::plugin

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/environment.h"
+
+namespace gpugate::plugin {
+
+// What a job's prolog leaves for its tasks and its epilog, which are other processes. The folder is in memory, so that
+// a full disk does not disarm the guard and a reboot leaves nothing stale. Writing throws Error.
+class JobFiles {
+  public:
+    JobFiles(const Path& run_dir, const std::string& node, const std::string& job);
+
+    void clear() const;
+
+    // While the guard is armed, no task of the job starts on this node.
+    void arm_guard(const std::string& why) const;
+    void disarm_guard() const;
+    std::optional<std::string> guard() const;
+
+    // Lines for the job's output. Only the first taker gets them.
+    void leave_message(const std::vector<std::string>& lines) const;
+    std::vector<std::string> take_message() const;
+
+    void save_record(const Environment& record) const;
+    Environment record() const;
+
+  private:
+    Path file(const char* kind) const;
+    void write(const char* kind, const std::string& content) const;
+    std::optional<std::string> read(const char* kind) const;
+
+    Path folder_;
+    std::string job_;
+};
+
+// The record's keys, besides the Slurm variables that an epilog is not given.
+constexpr const char* level_run = "level";
+constexpr const char* level_requested = "request";
+constexpr const char* excused_check = "excused";
+
+}  // namespace gpugate::plugin

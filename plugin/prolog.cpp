@@ -1,0 +1,89 @@
+#include "hooks.h"
+#include "log.h"
+#include "report/text.h"
+#include "stop.h"
+
+namespace gpugate::plugin {
+namespace {
+
+// What the prolog leaves for a job that is going to run.
+struct Handover {
+    std::vector<std::string> message;
+    Environment record;
+
+    void tell(const Attempt& attempt, std::string_view text) {
+        message.push_back(fmt::format("gpugate: {}: {}", attempt.node, text));
+    }
+};
+
+// srun has refused a bad level already, but the value can also be forged.
+std::optional<Level> read_request(const Attempt& attempt, const std::optional<std::string>& text, Handover& handover) {
+    if (!text) return std::nullopt;
+    try {
+        const auto level = parse_name<Level>(*text);
+        handover.record[level_requested] = name(level);
+        return level;
+    } catch (const Error& problem) {
+        const std::string line = fmt::format("--gpu-check is ignored: {}", problem.what());
+        log_info(attempt.says(line));
+        handover.tell(attempt, line);
+        return std::nullopt;
+    }
+}
+
+void summarize(const Attempt& attempt, const Verdict& verdict, Level request, Handover& handover) {
+    const Report& report = verdict.report;
+    if (report.results.empty()) return handover.tell(attempt, "the GPUs could not be checked: " + bare_reason(report));
+    for (auto& line : format_summary(report)) handover.message.push_back(std::move(line));
+    if (request > verdict.settings.max_level)
+        handover.tell(attempt, fmt::format("you asked for {}, but this site allows at most {}", name(request),
+                                           name(verdict.settings.max_level)));
+    if (report.verdict == Status::fail && !report.stops_job)
+        handover.tell(attempt, "the fault is on a GPU that is not this job's");
+}
+
+Fate check_gpus(const Options& options, const Attempt& attempt, const JobFiles& files, std::optional<Level> request,
+                Handover& handover) {
+    const auto verdict = run_checker(options, attempt, Hook::prolog, request);
+    if (!verdict) {
+        if (request) handover.tell(attempt, "no check ran: the admin has turned gpugate off");
+        return Fate::runs;
+    }
+    const Report& report = verdict->report;
+    const Fate fate = report.verdict == Status::fail ? act_on_failure(attempt, files, *verdict) : Fate::runs;
+    if (fate == Fate::stopped || fate == Fate::left_to_slurm) return fate;
+
+    for (const char* name : {"SLURM_JOB_RESTART_COUNT", "SLURM_JOB_PARTITION"})
+        if (const auto value = lookup(attempt.variables, name)) handover.record[name] = *value;
+    if (!report.results.empty()) handover.record[level_run] = name(report.level);
+    if (request) summarize(attempt, *verdict, *request, handover);
+    if (fate == Fate::excused) {
+        handover.record[excused_check] = report.check;
+        handover.tell(attempt, "warning: this job runs although a check failed: " + bare_reason(report));
+    }
+    return fate;
+}
+
+}  // namespace
+
+bool prolog(const Options& options, const Environment& from_slurm, const std::optional<std::string>& request) {
+    const Attempt attempt(from_slurm);
+    const JobFiles files(options.run_dir, attempt.node, attempt.job);
+    // Before any other return: a requeued job keeps its id, and the guard cannot tell its attempts apart.
+    files.clear();
+
+    Handover handover;
+    const auto level = read_request(attempt, request, handover);
+    if (attempt.has_gpus) {
+        const Fate fate = check_gpus(options, attempt, files, level, handover);
+        if (fate == Fate::left_to_slurm) return false;
+        if (fate == Fate::stopped) return true;
+    } else if (level) {
+        handover.tell(attempt, "no check ran: this job has no GPU here");
+    }
+    if (!handover.record.empty()) files.save_record(handover.record);
+    if (!handover.message.empty()) files.leave_message(handover.message);
+    return true;
+}
+
+}  // namespace gpugate::plugin
