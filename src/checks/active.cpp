@@ -19,6 +19,9 @@ Result judge_failed_rank(Session& session, int rank, const Failure& failure) {
     // These meet every GPU of the node alike.
     if (failure.fault == Fault::not_ready || failure.fault == Fault::mismatch || failure.fault == Fault::library)
         result.scope = Scope::node;
+    // The inventory has named both versions. Now that they are known to break CUDA, that failure is no longer soft.
+    if (failure.fault == Fault::mismatch)
+        for (Result& obstacle : session.obstacles) obstacle.soft = false;
     return result;
 }
 

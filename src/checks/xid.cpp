@@ -51,6 +51,14 @@ std::optional<Result> gravest(const Session& session, const Predicate& belongs) 
 
 }  // namespace
 
+std::vector<XidTally> standing_xids(const Session& session) {
+    std::vector<XidTally> standing;
+    std::ranges::copy_if(session.state.log.xids, std::back_inserter(standing), [&](const XidTally& tally) {
+        return class_of(tally.xid, session.settings.xid) == XidClass::hardware && tally.last > session.state.cleared_at;
+    });
+    return standing;
+}
+
 bool has_untested_xid(const Session& session, const NodeGpu& gpu, XidClass least) {
     const GpuRecord* record = session.state.find(gpu.id.uuid);
     return std::ranges::any_of(session.state.log.xids, [&](const XidTally& tally) {
@@ -71,19 +79,12 @@ std::vector<Result> check_xid(Session& session) {
     if (auto result = gravest(session, [](const Xid& xid) { return xid.code.starts_with('s'); }))
         results.push_back(*result);
     // A GPU that is not there to be given to a job.
-    std::string address;
-    auto stray = gravest(session, [&](const Xid& xid) {
-        const bool unknown = !xid.code.starts_with('s') && std::ranges::none_of(session.gpus, [&](const NodeGpu& gpu) {
-            return gpu.id.pci_bus_id == xid.pci_bus_id;
-        });
-        if (unknown && class_of(xid, session.settings.xid) == XidClass::hardware && address.empty())
-            address = xid.pci_bus_id;
-        return unknown && xid.pci_bus_id == address;
-    });
-    if (stray) {
-        stray->message += " at " + address;
-        stray->outside_job = !session.job_gpus().empty();
-        results.push_back(*stray);
+    for (const XidTally& tally : standing_xids(session)) {
+        const auto is_it = [&](const NodeGpu& gpu) { return gpu.id.pci_bus_id == tally.xid.pci_bus_id; };
+        if (tally.xid.code.starts_with('s') || std::ranges::any_of(session.gpus, is_it)) continue;
+        Result& result = results.emplace_back(judge_tally(session, tally).value());
+        result.message += " at " + tally.xid.pci_bus_id;
+        result.outside_job = !session.job_gpus().empty();
     }
     return results;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "checks/xid.h"
 #include "cli/command.h"
 #include "run/session.h"
 
@@ -10,11 +11,8 @@ int clear(const Config& config) {
     const Session session(config, {});
     const LogDigest& log = session.state.log;
     std::string cleared;
-    for (const XidTally& tally : log.xids)
-        if (tally.last > session.state.cleared_at &&
-            (tally.xid.kind == XidClass::hardware ||
-             std::ranges::count(session.settings.xid.hardware, tally.xid.code) > 0))
-            cleared += fmt::format("cleared {}: {}\n", tally.xid.pci_bus_id, tally.xid.describe());
+    for (const XidTally& tally : standing_xids(session))
+        cleared += fmt::format("cleared {}: {}\n", tally.xid.pci_bus_id, tally.xid.describe());
 
     update_state(session.settings.state_dir, session.state.boot_id, [&](NodeState& state) {
         if (log.cursor > state.log.cursor) state.log = log;

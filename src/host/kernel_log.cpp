@@ -24,6 +24,8 @@ Record parse_record(std::string_view line) {
     const auto priority = std::from_chars(line.data(), end, record.priority);
     if (priority.ec == std::errc{} && priority.ptr != end && *priority.ptr == ',' &&
         std::from_chars(priority.ptr + 1, end, sequence).ec == std::errc{}) {
+        // Counting on from it must not wrap round.
+        sequence = std::min(sequence, std::uint64_t{1} << 63);
         record.sequence = sequence;
         if (const size_t semicolon = line.find(';'); semicolon != std::string_view::npos)
             record.message = line.substr(semicolon + 1);

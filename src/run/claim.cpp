@@ -81,6 +81,12 @@ Bytes unexplained_memory(const Usage& usage) {
     return left;
 }
 
+void release_gpus(Session& session) {
+    if (session.crew) session.crew->dismiss();
+    session.reaper.dismiss(std::move(session.monitor), "");
+    session.reaper.wait(session.settings.step_timeout);
+}
+
 void claim_gpus(Session& session) {
     // A watch gives way to any check that raises this flag.
     if (session.order.hook != Hook::watch) session.locks.announce("wanted");

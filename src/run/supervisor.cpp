@@ -9,6 +9,7 @@
 #include "run/muster.h"
 #include "run/plan.h"
 #include "run/remember.h"
+#include "run/resume.h"
 #include "run/survey.h"
 
 namespace gpugate {
@@ -151,6 +152,7 @@ Report make_report(Session& session) {
 Checked run_check(const Config& config, const Order& order) {
     Session session(config, order);
     validate_order(order, session.settings);
+    honour_resume(session);
     survey(session, config);
     recall(session);
     claim_gpus(session);
@@ -163,8 +165,7 @@ Checked run_check(const Config& config, const Order& order) {
     run_plan(session, plan);
     look_again(session, plan);
 
-    session.reaper.dismiss(std::move(session.monitor), "");
-    session.reaper.wait(session.settings.step_timeout);
+    release_gpus(session);
     note_stuck_workers(session);
 
     Checked checked{make_report(session), session.settings, session.reaper.log()};

@@ -55,7 +55,7 @@ void note_failed_inventory(Session& session, Failure failure) {
         failure.message = fmt::format("driver {} and library {} differ", session.driver, failure.message);
     if (failure.fault == Fault::no_driver && !gpus_are_expected(session)) failure.fault = Fault::usage;
     session.lose_monitor(failure);
-    // A package upgrade does this to every node at once. If CUDA is broken too, `access` fails, and not softly.
+    // A package upgrade does this to every node at once.
     session.obstacles.back().soft = failure.fault == Fault::mismatch;
 }
 

@@ -14,6 +14,9 @@ void claim_gpus(Session& session);
 
 void read_health(Session& session);
 
+// Lets every worker exit, and waits for it: the next user of the GPUs must find them free.
+void release_gpus(Session& session);
+
 // Memory in use that no process accounts for.
 Bytes unexplained_memory(const Usage& usage);
 

@@ -178,3 +178,22 @@ site_check() {
     reason_has "writable"
     [ ! -e "$BATS_TEST_TMPDIR/ran" ]
 }
+
+@test "the DCGM example tells a failed test from a dcgmi that cannot run" {
+    node 'gpus = 2;'
+    mkdir "$BATS_TEST_TMPDIR/bin"
+    configure "environment = [\"PATH=$BATS_TEST_TMPDIR/bin:/usr/bin:/bin\"];
+               site_checks = ( { name = \"dcgm\"; command = [\"$TOP/conf/site-checks/dcgm-diag\", \"2\"]; } );"
+    with_dcgmi() {
+        printf '#!/bin/sh\n%s\n' "$1" >"$BATS_TEST_TMPDIR/bin/dcgmi"
+        chmod +x "$BATS_TEST_TMPDIR/bin/dcgmi"
+        check --gpus 1
+    }
+    with_dcgmi '[ "$*" = "diag -r 2 -i 1" ] && echo "| GPU Memory | Pass - All |"'
+    verdict pass
+    with_dcgmi 'echo "| GPU Memory | Fail - GPU: 1 |"; exit 226'
+    verdict fail '[1]'
+    reason_has "dcgmi diag failed: GPU Memory"
+    with_dcgmi 'echo "Error: unable to establish a connection"; exit 1'
+    verdict error
+}

@@ -1,0 +1,72 @@
+# shellcheck shell=bash disable=SC2154 # tests/gpu/run sets $WORK, $status and $output
+
+small='pairs = { size = "40MB"; }; allreduce = { size = "40MB"; };'
+
+gpu_is_free() { [ -z "$(nvidia-smi --query-compute-apps=pid --format=csv,noheader)" ]; }
+
+test_one_gpu_passes_with_no_warning() {
+    check --gpus 0
+    verdict pass
+    expect 'of("access")[0].message | capture("(?<a>[0-9]+) of (?<b>[0-9]+)") | .a == .b'
+    expect "of(\"memory\")[0].size > 0.98 * 1048576 * $(nvidia-smi -i 0 --query-gpu=memory.free --format=csv,noheader,nounits)"
+    expect ".gpus[0].serial == \"$(nvidia-smi -i 0 --query-gpu=serial --format=csv,noheader)\""
+    expect 'of("xid")[0].status == "pass"'
+    gpu_is_free
+}
+
+test_real_nccl_with_2_ranks() {
+    check --gpus 0 --ranks-per-gpu 2
+    verdict pass
+    expect '[of("pairs", "allreduce")[] | .status] == ["pass", "pass"]'
+}
+
+test_real_nccl_with_8_ranks() {
+    configure "$small"
+    check --gpus 0 --ranks-per-gpu 8
+    verdict pass
+    expect '[of("pairs", "allreduce")[] | select(.status == "pass" and .value > 0)] | length == 29'
+    gpu_is_free
+}
+
+test_the_verify_kernels_catch_a_corrupted_buffer() {
+    configure "$small environment = [\"LD_PRELOAD=$BUILD/meddle.so\"];"
+    CORRUPT_BEFORE=gpugate_VerifySweep check --gpus 0
+    verdict fail '[0]'
+    reason_has "memory 1 wrong word"
+    CORRUPT_BEFORE=gpugate_VerifyElements check --gpus 0 --ranks-per-gpu 2
+    verdict fail '[0]'
+    reason_has "pairs 1 wrong element, first at 5000000"
+}
+
+test_a_stopped_worker_is_caught_by_the_deadline() {
+    configure "$small step_timeout = 2; environment = [\"LD_PRELOAD=$BUILD/meddle.so\"];"
+    STOP_BEFORE=gpugate_FillElements check --gpus 0 --ranks-per-gpu 2
+    verdict fail '[0]'
+    reason_has "pairs: hung for 2 s"
+    gpu_is_free
+    check --gpus 0
+    verdict pass
+}
+
+test_slurm_runs_the_checker_and_a_missed_floor_drains() {
+    # shellcheck source=../slurm/cluster.bash
+    source tests/slurm/cluster.bash
+    trap cluster_down EXIT
+    cluster_up --nodes 1 --devices /dev/nvidia0
+    cluster_configure "environment = [\"LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}\"];"
+    serial=$(nvidia-smi -i 0 --query-gpu=serial --format=csv,noheader)
+
+    run as_user srun --gres=gpu:1 echo ran
+    [ "$output" = ran ]
+    logged n1 pass
+    run as_user srun --gres=gpu:1 --gpu-check=standard echo ran
+    [[ $output == *"serial $serial"*"memory pass"*ran ]]
+
+    cluster_configure "environment = [\"LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}\"]; ranks_per_gpu = 2;
+                       pairs = { min_busbw = 150; }; allreduce = { size = \"40MB\"; };"
+    run as_user srun --gres=gpu:1 touch ran
+    [[ $status != 0 && ! -e $CLUSTER/work/ran ]]
+    is_drained n1
+    output=$(node_reason n1)
+    [[ $output == "gpugate: GPU 0 (serial $serial) pairs "*" < 150 GB/s"* ]]
+}

@@ -1,0 +1,47 @@
+// Preloaded into gpugate on a real GPU, to meddle from outside just before the kernel that an environment variable
+// names: CORRUPT_BEFORE overwrites four bytes of its buffer, and STOP_BEFORE stops the worker of rank 1.
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <string_view>
+
+namespace {
+
+void* driver = nullptr;
+std::string_view next_kernel;
+
+bool is(const char* variable, std::string_view value) {
+    const char* set = std::getenv(variable);
+    return set != nullptr && value == set;
+}
+
+void* real_symbol(void* library, const char* name) {
+    static const auto lookup = reinterpret_cast<decltype(&dlsym)>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34"));
+    return lookup(library, name);
+}
+#define REAL(function) reinterpret_cast<decltype(&(function))>(real_symbol(driver, #function))
+
+CUresult get_function(CUfunction* function, CUmodule module, const char* name) {
+    next_kernel = name;
+    return REAL(cuModuleGetFunction)(function, module, name);
+}
+
+CUresult launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                unsigned shared, CUstream stream, void** arguments, void** extra) {
+    // The arguments of a verifying kernel start with its buffer and its count.
+    const auto* words = static_cast<const unsigned long long*>(arguments[0]);
+    if (is("CORRUPT_BEFORE", next_kernel)) REAL(cuMemsetD32Async)(words[0] + words[1] / 2 * 4, 0xdeadbeef, 1, stream);
+    if (is("STOP_BEFORE", next_kernel) && is("NCCL_HOSTID", "gpugate-1")) std::raise(SIGSTOP);
+    return REAL(cuLaunchKernel)(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra);
+}
+
+}  // namespace
+
+extern "C" void* dlsym(void* library, const char* name) noexcept {
+    const std::string_view wanted = name;
+    if (wanted != "cuModuleGetFunction" && wanted != "cuLaunchKernel") return real_symbol(library, name);
+    driver = library;
+    return wanted == "cuLaunchKernel" ? reinterpret_cast<void*>(launch) : reinterpret_cast<void*>(get_function);
+}
