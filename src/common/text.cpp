@@ -84,11 +84,11 @@ bool glob_matches(const std::string& pattern, const std::string& text) {
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates) {
     const std::string wanted = lower(word.substr(0, 64));
     std::optional<std::string> best;
-    size_t best_distance = std::max<size_t>(2, wanted.size() / 3) + 1;
+    size_t best_distance = std::string::npos;
     for (const auto& candidate : candidates) {
         size_t distance = edit_distance(wanted, candidate);
         if (wanted.size() > 3 && contains(candidate, wanted)) distance = std::min<size_t>(distance, 2);
-        if (distance >= best_distance) continue;
+        if (distance >= best_distance || distance > std::max<size_t>(2, candidate.size() / 3)) continue;
         best = candidate;
         best_distance = distance;
     }
