@@ -40,9 +40,9 @@ void tell_aftermath(const Attempt& attempt, const Environment& from_slurm, const
     const bool fault =
         aftermath.finding == Finding::failed || (aftermath.finding == Finding::unknown && verdict.report.stops_job);
     if (!fault && !aftermath.job_failed) return;
-    log_info(attempt.says(aftermath.message));
     const auto nodes = nodes_of_job(from_slurm, attempt);
-    if (verdict.settings.on_failure == OnFailure::report || (!fault && nodes[0] != attempt.node)) return;
+    if (verdict.settings.on_failure == OnFailure::report || (!fault && nodes[0] != attempt.node))
+        return log_info(attempt.says(aftermath.message));
 
     const bool several = nodes.size() > 1;
     const int restarts = attempt.restarts().value_or(0);
@@ -50,10 +50,14 @@ void tell_aftermath(const Attempt& attempt, const Environment& from_slurm, const
     const std::string note = fault ? make_fault_note(restarts, attempt.node, verdict.report.check, aftermath.message)
                                    : make_note(restarts, attempt.node, "ended: " + aftermath.message + others);
     try {
-        add_note(Controller(verdict.settings, attempt.variables), attempt.job, note,
-                 has_accounting_database(attempt.variables), /*insist=*/fault && several);
+        const Controller controller(verdict.settings, attempt.variables);
+        // If another node's prolog stopped it, the owner has been told the real cause.
+        if (!fault && was_stopped(controller.job(attempt.job).value_or(JobRow{}).admin_comment, restarts)) return;
+        add_note(controller, attempt.job, note, has_accounting_database(attempt.variables),
+                 /*insist=*/fault && several);
+        log_info(attempt.says(aftermath.message));
     } catch (const Error& problem) {
-        log_info(attempt.says(fmt::format("that is not in its AdminComment: {}", problem.what())));
+        log_info(attempt.says(fmt::format("{} (not in its AdminComment: {})", aftermath.message, problem.what())));
     }
 }
 

@@ -19,6 +19,20 @@ std::vector<std::string> notes_in(std::string_view comment) {
     return notes;
 }
 
+struct Failure {
+    int attempt;
+    bool before_job;
+    std::string check;
+};
+
+// "N on NODE stopped by CHECK: ..." or "N on NODE ended, failing CHECK: ..."
+std::optional<Failure> read_failure(const std::string& note) {
+    const auto words = split(note.substr(opening.size()), " :");
+    if (words.size() < 6 || (words[3] != "stopped" && words[3] != "ended,")) return std::nullopt;
+    const auto attempt = to_integer<int>(words[0]);
+    return attempt ? std::optional(Failure{*attempt, words[3] == "stopped", words[5]}) : std::nullopt;
+}
+
 bool has_note(const std::string& comment, const std::string& note) { return contains(lower(comment), lower(note)); }
 
 // sacctmgr passes these on to SQL, or changes them.
@@ -90,12 +104,17 @@ std::string with_note(std::string comment, const std::string& note) {
 
 int attempts_failing(std::string_view comment, const std::string& check, int restarts) {
     std::set<int> attempts;
-    for (const auto& note : notes_in(comment)) {
-        const auto words = split(note.substr(opening.size()), " ");  // N on NODE stopped by CHECK: ...
-        if (words.size() < 6 || (words[3] != "stopped" && words[3] != "ended,") || words[5] != check + ":") continue;
-        if (const auto attempt = to_integer<int>(words[0]); attempt && *attempt <= restarts) attempts.insert(*attempt);
-    }
+    for (const auto& note : notes_in(comment))
+        if (const auto failure = read_failure(note); failure && failure->check == check && failure->attempt <= restarts)
+            attempts.insert(failure->attempt);
     return static_cast<int>(attempts.size());
+}
+
+bool was_stopped(std::string_view comment, int restarts) {
+    return std::ranges::any_of(notes_in(comment), [&](const std::string& note) {
+        const auto failure = read_failure(note);
+        return failure && failure->before_job && failure->attempt == restarts + 1;
+    });
 }
 
 bool survives_sacctmgr(std::string comment) {

@@ -19,6 +19,9 @@ std::string with_note(std::string comment, const std::string& note);
 // For how many earlier attempts this check failed, before the job or after it.
 int attempts_failing(std::string_view comment, const std::string& check, int restarts);
 
+// Whether a prolog, on any node, stopped this attempt.
+bool was_stopped(std::string_view comment, int restarts);
+
 // Whether sacctmgr, which stores text in lower case and without quotes, would leave what others wrote as it is.
 bool survives_sacctmgr(std::string comment);
 

@@ -14,6 +14,8 @@ using Outcome = Drain::Outcome;
 
 // A node that has met the limit asks again only after this, however many jobs it starts.
 constexpr Seconds limit_memory{60};
+// An older count misses too many drains, and a controller that slow may not answer the second one.
+constexpr Seconds count_goes_stale{5};
 // Slurm dates a reason to the second. After this, every drain with the same date has been made.
 constexpr Seconds date_settles{1.1};
 
@@ -90,7 +92,10 @@ class Drainer {
     Drain drain_within_limit() const {
         std::vector<NodeRow> nodes;
         try {
+            const Instant asked = now();
             nodes = controller_.nodes();
+            if (const Seconds age = now() - asked; age > count_goes_stale)
+                throw Error("the controller took {:.0f} s to answer", age.count());
         } catch (const Error& problem) {
             return {Outcome::uncounted,
                     fmt::format("{} is NOT drained: there is no count for drain_limit: {}", node_, problem.what())};

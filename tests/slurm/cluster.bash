@@ -52,7 +52,7 @@ cluster_node() {
 
 # repair NODE: healthy GPUs, and back in service.
 repair() {
-    cmp -s "$CLUSTER/healthy.conf" "$CLUSTER/nodes/$1/sim/scenario.conf" ||
+    [ ! -e "$CLUSTER/healthy.conf" ] || cmp -s "$CLUSTER/healthy.conf" "$CLUSTER/nodes/$1/sim/scenario.conf" ||
         "$TOP/tools/cluster" node "$CLUSTER" "$1" "$CLUSTER/healthy.conf"
     ! is_drained "$1" || scontrol update nodename="$1" state=undrain
 }
