@@ -52,13 +52,13 @@ void Statement::bind(int position, std::string_view value) {
                                            SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 
-Database::Database(const Path& file, bool writable, Seconds patience) {
+Database::Database(const Path& file, Seconds patience) {
     sqlite3* handle = nullptr;
-    const int code = sqlite3_open_v2(
-        file.c_str(), &handle, writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY, nullptr);
+    const int code = sqlite3_open_v2(file.c_str(), &handle, SQLITE_OPEN_READWRITE, nullptr);
     handle_.reset(handle);
     checked(handle, code);
     sqlite3_busy_timeout(handle, static_cast<int>(patience.count() * 1000));
+    checkpoint_on_close(false);
 }
 
 void Database::execute(const char* sql) {
@@ -66,6 +66,15 @@ void Database::execute(const char* sql) {
 }
 
 std::int64_t Database::last_row() const { return sqlite3_last_insert_rowid(handle_.get()); }
+
+std::int64_t Database::integer(std::string_view sql) {
+    Statement query = prepare(sql);
+    return query.step() ? query.integer(0) : 0;
+}
+
+void Database::checkpoint_on_close(bool wanted) {
+    sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, wanted ? 0 : 1, nullptr);
+}
 
 void Database::Close::operator()(sqlite3* database) const { sqlite3_close_v2(database); }
 

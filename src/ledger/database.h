@@ -62,12 +62,16 @@ class Statement {
 // Closing it rolls back whatever was not committed.
 class Database {
   public:
-    // Waits at most `patience` for another writer.
-    Database(const Path& file, bool writable, Seconds patience);
+    // The file must exist. Waits at most `patience` for another writer.
+    Database(const Path& file, Seconds patience);
 
     void execute(const char* sql);
     Statement prepare(std::string_view sql) { return {handle_.get(), sql}; }
     std::int64_t last_row() const;
+    // The first column of the first row, or 0.
+    std::int64_t integer(std::string_view sql);
+    // Whether closing moves the write-ahead log into the main file, which waits for the disk. At first it does not.
+    void checkpoint_on_close(bool wanted);
 
   private:
     struct Close {

@@ -1,56 +1,180 @@
 #include "ledger/ledger.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
+
+#include "host/descriptor.h"
 
 namespace gpugate {
 namespace {
 
 constexpr int schema_version = 1;
+// A check must not slow down as runs pile up, so what it needs of the past has small tables of its own.
 constexpr const char* schema = R"(
     CREATE TABLE runs (
-        run INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, time REAL NOT NULL, node TEXT NOT NULL, hook TEXT NOT NULL,
-        job TEXT, level TEXT NOT NULL, verdict TEXT NOT NULL, reason TEXT NOT NULL, report TEXT NOT NULL);
+        run INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, time REAL NOT NULL, job TEXT, verdict TEXT NOT NULL,
+        evidence INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX runs_by_time ON runs (time);
+    CREATE INDEX runs_by_job ON runs (job) WHERE job IS NOT NULL;
+    CREATE INDEX runs_by_evidence ON runs (evidence);
     CREATE TABLE run_gpus (
-        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, gpu INTEGER NOT NULL, uuid TEXT NOT NULL, serial TEXT,
-        culprit INTEGER NOT NULL, PRIMARY KEY (run, gpu)) WITHOUT ROWID;
-    CREATE INDEX runs_by_job ON runs (job);
-    CREATE INDEX run_gpus_by_serial ON run_gpus (serial, run);
+        run INTEGER NOT NULL, gpu INTEGER NOT NULL, uuid TEXT NOT NULL, serial TEXT, PRIMARY KEY (run, gpu))
+        WITHOUT ROWID;
+    CREATE TABLE episodes (
+        episode INTEGER PRIMARY KEY, gpu TEXT NOT NULL, check_name TEXT NOT NULL, boot_id TEXT NOT NULL,
+        began REAL NOT NULL, ended REAL);
+    CREATE TABLE baselines (
+        gpu TEXT NOT NULL, metric TEXT NOT NULL, unit TEXT NOT NULL, best REAL NOT NULL, recent TEXT NOT NULL,
+        PRIMARY KEY (gpu, metric, unit)) WITHOUT ROWID;
+    CREATE TABLE fittings (fitting INTEGER PRIMARY KEY, address TEXT NOT NULL, gpu TEXT NOT NULL, since REAL NOT NULL);
+    CREATE TABLE tallies (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+    INSERT INTO tallies VALUES ('kept', 0), ('evidence', 0), ('pass', 0), ('warn', 0), ('error', 0), ('fail', 0);
+    CREATE TRIGGER run_added AFTER INSERT ON runs BEGIN
+        UPDATE tallies SET count = count + 1 WHERE name IN ('kept', new.verdict) OR (name = 'evidence' AND new.evidence);
+    END;
+    CREATE TRIGGER run_dropped AFTER DELETE ON runs BEGIN
+        UPDATE tallies SET count = count - 1 WHERE name = 'kept' OR (name = 'evidence' AND old.evidence);
+        DELETE FROM run_gpus WHERE run = old.run;
+    END;
     PRAGMA user_version = 1;)";
 
-Path prepared(const Path& state_dir) {
-    make_folder(state_dir);
-    return state_dir / "ledger.db";
+// Only for its owner: it names users' jobs and processes, and a reader could hold a lock against root.
+Path prepared(const Path& state_dir, bool writing) {
+    Path file = ledger_file(state_dir);
+    if (writing && !file_exists(file)) {
+        make_folder(state_dir);
+        if (!Descriptor(open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) throw Error("{}", errno_text());
+    }
+    if (access(file.c_str(), writing ? R_OK | W_OK : R_OK) != 0) throw Error("{}", errno_text());
+    return file;
+}
+
+const Gpu* find_tracked(const Report& report, const std::string& gpu) {
+    const auto found = std::ranges::find(report.gpus, gpu, [&](const Gpu& one) { return tracking_name(report, one); });
+    return found == report.gpus.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
-Ledger::Ledger(const Path& state_dir) : database_(prepared(state_dir), true, Seconds(2)) {
-    database_.execute("PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
-    std::int64_t version = 0;
-    if (auto query = database_.prepare("PRAGMA user_version"); query.step()) version = query.integer(0);
+Ledger::Ledger(const Path& state_dir, Access access)
+    : file_(prepared(state_dir, access >= Access::write)),
+      database_(file_, Seconds(access >= Access::write ? 0.25 : 5)) {
+    if (access == Access::read_alone) database_.execute("PRAGMA locking_mode = EXCLUSIVE");
+    const std::int64_t version = database_.integer("PRAGMA user_version");
     if (version > schema_version) throw Error("its schema {} is newer than this gpugate's {}", version, schema_version);
-    if (version == 0) database_.execute(schema);
-    database_.execute("COMMIT");
+    if (access < Access::write) {
+        if (version == 0) throw Error("it holds no run yet");
+        return;
+    }
+    // With a write-ahead log, readers hold no check up, and a commit need not wait for the disk.
+    database_.execute(access == Access::write ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
+    database_.execute("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0; BEGIN IMMEDIATE");
+    if (database_.integer("PRAGMA user_version") == 0) database_.execute(schema);
 }
 
-void Ledger::add(const Report& report) {
-    database_.execute("BEGIN IMMEDIATE");
+void Ledger::commit() {
+    database_.execute("COMMIT");
+    // Every check reads the whole log when it opens the ledger, and emptying it waits for the disk.
+    std::error_code unknown;
+    database_.checkpoint_on_close(std::filesystem::file_size(file_.string() + "-wal", unknown) > MiB);
+}
+
+void Ledger::add(const RunRecord& run) {
+    if (database_.prepare("SELECT 1 FROM runs WHERE id = ?").with(run.id).step()) return;
+    // A watch finds the same fault every few minutes, and must not crowd out the run that first did.
+    const bool is_news = update_episodes(run);
+    const bool evidence = run.verdict == Status::fail && (is_news || run.hook != Hook::watch);
+    database_.prepare("INSERT INTO runs (id, time, job, verdict, evidence, record) VALUES (?, ?, ?, ?, ?, ?)")
+        .with(run.id, run.time, run.job ? std::optional(run.job->id) : std::nullopt, name(run.verdict),
+              evidence ? 1 : 0, write_record(run))
+        .step();
+    const std::int64_t row = database_.last_row();
+    auto insert = database_.prepare("INSERT OR IGNORE INTO run_gpus VALUES (?, ?, ?, ?)");
+    for (const Gpu& gpu : run.gpus) insert.with(row, gpu.index, gpu.uuid, gpu.serial).step();
+    for (const int index : run.culprits)
+        if (const Gpu* gpu = run.find_gpu(index)) insert.with(row, index, gpu->uuid, gpu->serial).step();
+    update_baselines(run);
+    note_fittings(run);
+}
+
+void Ledger::prune(int keep) {
+    constexpr int most_at_once = 20;
+    auto drop = database_.prepare(
+        "DELETE FROM runs WHERE run = (SELECT run FROM runs WHERE evidence = ? ORDER BY run LIMIT 1)");
+    for (int i = 0; i < most_at_once; ++i) {
+        auto counts = tallies();
+        if (counts["kept"] <= keep) return;
+        drop.with(counts["evidence"] > keep / 2 ? 1 : 0).step();
+    }
+}
+
+bool Ledger::update_episodes(const RunRecord& run) {
+    constexpr int most_episodes = 2000;
+    std::vector<Episode> standing = episodes(run.time);
+    std::erase_if(standing, [](const Episode& episode) { return !episode.standing; });
+    for (const Episode& episode : standing) {
+        const Gpu* gpu = find_tracked(run, episode.gpu);
+        if ((gpu != nullptr || episode.gpu.empty()) && episode.began < run.time && run.cleared(episode.check, gpu))
+            database_.prepare("UPDATE episodes SET ended = ? WHERE gpu = ? AND check_name = ? AND ended IS NULL")
+                .with(run.time, episode.gpu, episode.check)
+                .step();
+    }
+    bool began = false;
+    for (const Offence& offence : offences_of(run)) {
+        const std::string gpu = offence.gpu != nullptr ? tracking_name(run, *offence.gpu) : "";
+        if (std::ranges::any_of(standing, [&](const Episode& episode) {
+                return episode.gpu == gpu && episode.check == offence.check && episode.boot_id == run.boot_id;
+            }))
+            continue;
+        database_.prepare("INSERT INTO episodes (gpu, check_name, boot_id, began) VALUES (?, ?, ?, ?)")
+            .with(gpu, offence.check, run.boot_id, run.time)
+            .step();
+        database_.prepare("DELETE FROM episodes WHERE episode <= ?").with(database_.last_row() - most_episodes).step();
+        began = true;
+    }
+    return began;
+}
+
+void Ledger::update_baselines(const RunRecord& run) {
+    const std::vector<GpuSpeed> speeds = speeds_of(run);
+    if (speeds.empty()) return;
+    auto replace = database_.prepare("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?)");
+    for (const Gpu& gpu : run.gpus) {
+        const std::string tracked = tracking_name(run, gpu);
+        for (const Baseline& baseline : advance_baselines(baselines(tracked), speeds, gpu)) {
+            std::string recent;
+            for (const double value : baseline.recent) recent += fmt::format("{} ", value);
+            replace.with(tracked, baseline.metric, baseline.unit, baseline.best, recent).step();
+        }
+    }
+}
+
+void Ledger::note_fittings(const Report& report) {
+    for (const auto* gpus : {&report.gpus, &report.other_gpus})
+        for (const Gpu& gpu : *gpus) {
+            // Without the driver a GPU may have a UUID and no serial, and would look like another.
+            if (gpu.lost || gpu.uuid.empty() || gpu.vbios.empty()) continue;
+            const std::string tracked = tracking_name(report, gpu);
+            const auto known = fittings(gpu.pci_bus_id);
+            if (!known.empty() && (known[0].gpu == tracked || known[0].since > report.time)) continue;
+            database_.prepare("INSERT INTO fittings (address, gpu, since) VALUES (?, ?, ?)")
+                .with(gpu.pci_bus_id, tracked, report.time)
+                .step();
+            database_.prepare("DELETE FROM fittings WHERE address = ? AND since < ?")
+                .with(gpu.pci_bus_id, known.empty() ? 0.0 : known[0].since)
+                .step();
+        }
+}
+
+void Ledger::forget_baselines(const std::optional<std::string>& gpu) {
     database_
         .prepare(
-            "INSERT INTO runs (id, time, node, hook, job, level, verdict, reason, report) VALUES (?, ?, ?, ?, ?, ?, ?, "
-            "?, ?)")
-        .with(report.id, report.time, report.node, name(report.hook),
-              report.job ? std::optional(report.job->id) : std::nullopt, name(report.level), name(report.verdict),
-              report.reason, encode(report))
+            "DELETE FROM baselines WHERE ?1 IS NULL OR gpu = ?1 COLLATE NOCASE OR gpu IN "
+            "(SELECT serial FROM run_gpus WHERE uuid = ?1 COLLATE NOCASE UNION SELECT uuid FROM run_gpus WHERE serial "
+            "= ?1)")
+        .with(gpu)
         .step();
-    const std::int64_t run = database_.last_row();
-    auto insert = database_.prepare("INSERT INTO run_gpus VALUES (?, ?, ?, ?, ?)");
-    for (const auto* gpus : {&report.gpus, &report.other_gpus})
-        for (const Gpu& gpu : *gpus)
-            if (const bool culprit = std::ranges::count(report.culprits, gpu.index) > 0;
-                culprit || gpus == &report.gpus)
-                insert.with(run, gpu.index, gpu.uuid, gpu.serial, culprit ? 1 : 0).step();
-    database_.execute("COMMIT");
 }
 
 }  // namespace gpugate

@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
-#include "ledger/ledger.h"
+#include "history/hindsight.h"
+#include "host/command.h"
+#include "ledger/store.h"
+#include "report/prometheus.h"
 
 namespace gpugate {
 namespace {
@@ -18,18 +21,70 @@ void keep_worker_log(Checked& checked) {
     for (size_t i = 0; i + most_logs < logs.size(); ++i) unlink(logs[i].c_str());
 }
 
+RunRecord record_of(const Report& report, const Settings& settings) {
+    return fold(report, settings.on_failure == OnFailure::report || !settings.drain);
+}
+
+std::optional<NodePast> write_ledger(Checked& checked) {
+    const HistorySettings& settings = checked.settings.history;
+    Report judged;
+    std::optional<NodePast> past;
+    // The cure for a failure is often a power cycle, which its evidence must survive.
+    const auto note =
+        change_ledger(checked.settings.state_dir, checked.report.verdict == Status::fail, [&](Ledger& ledger) {
+            judged = with_hindsight(checked.report, ledger, settings);
+            ledger.add(record_of(judged, checked.settings));
+            ledger.prune(settings.keep_runs);
+            if (!settings.prometheus_file.empty()) past = read_past(ledger, judged, settings.window);
+        });
+    checked.report = std::move(judged);
+    if (note) checked.report.notes.push_back(*note);
+    return past;
+}
+
+void run_report_command(const Report& report, const Settings& settings) {
+    const std::vector<std::string>& argv = settings.history.report_command;
+    require_trusted(argv[0]);
+    Environment environment =
+        overlay({{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}}, settings.environment);
+    environment["GPUGATE_VERDICT"] = name(report.verdict);
+    environment["GPUGATE_NODE"] = report.node;
+    environment["GPUGATE_RUN"] = report.id;
+    if (report.job) environment["GPUGATE_JOB_ID"] = report.job->id;
+    if (report.job && report.job->uid) environment["GPUGATE_JOB_UID"] = std::to_string(*report.job->uid);
+    const CommandResult result = run_command(argv, environment, settings.history.report_timeout, encode(report) + "\n");
+    if (!result.succeeded()) throw Error("{} {}", argv[0], result.describe());
+}
+
 }  // namespace
 
-void record(Checked& checked) {
+void record(Checked& checked, bool asked_for) {
+    Report& report = checked.report;
+    const Settings& settings = checked.settings;
     const auto attempt = [&](const char* failure, const auto& step) {
         try {
             step();
+            return true;
         } catch (const std::exception& problem) {
-            checked.report.notes.push_back(fmt::format("{}: {}", failure, problem.what()));
+            report.notes.push_back(fmt::format("{}: {}", failure, problem.what()));
+            return false;
         }
     };
     attempt("the workers' log was not kept", [&] { keep_worker_log(checked); });
-    attempt("the ledger was not written", [&] { Ledger(checked.settings.state_dir).add(checked.report); });
+
+    std::optional<NodePast> past;
+    if (!attempt("the ledger was not written", [&] { past = write_ledger(checked); }))
+        attempt("the run was not kept for later", [&] { put_aside(settings.state_dir, record_of(report, settings)); });
+
+    if (!settings.history.prometheus_file.empty())
+        attempt("the metrics were not written", [&] {
+            write_atomically(replace_all(settings.history.prometheus_file, "%n", report.node),
+                             format_metrics(fold(report), past));
+        });
+
+    const bool wanted = asked_for || (report.hook == Hook::prolog && report.level > settings.level);
+    if (!settings.history.report_command.empty() && (wanted || report.verdict != Status::pass))
+        attempt("report_command failed", [&] { run_report_command(report, settings); });
 }
 
 }  // namespace gpugate

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "config/history_settings.h"
+#include "ledger/ledger.h"
+#include "slurm/controller.h"
+
+// When a watch may resume a node. `cause` is the report behind gpugate's drain, `latest` a check since.
+namespace gpugate {
+
+// Whether the node's reason is still the one that `cause` gave it. An admin who edits it has taken the drain over.
+bool is_drained_for(const NodeRow& node, const Report& cause);
+
+bool has_new_gpu(const Report& cause, const Report& latest);
+
+// Why `latest` does not count as a pass towards resuming; nothing if it does.
+std::optional<std::string> why_not_cured(const Report& cause, const Report& latest);
+
+// Names a GPU of the node, or the node, that has had more faults than the settings allow.
+std::optional<std::string> repeat_offender(const Report& latest, const std::vector<Episode>& episodes,
+                                           const HistorySettings& settings);
+
+}  // namespace gpugate
