@@ -10,8 +10,8 @@ namespace {
 XidClass class_of(const Xid& xid, const XidOverrides& site) {
     if (std::ranges::count(site.ignore, xid.code) > 0) return XidClass::ignore;
     if (std::ranges::count(site.application, xid.code) > 0) return XidClass::application;
-    if (std::ranges::count(site.hardware, xid.code) > 0) return XidClass::hardware;
-    return xid.kind;
+    const XidClass kind = std::ranges::count(site.hardware, xid.code) > 0 ? XidClass::hardware : xid.kind;
+    return xid.while_killing ? std::min(kind, XidClass::suspect) : kind;
 }
 
 std::string_view remedy_for(const Xid& xid) {
@@ -27,11 +27,11 @@ std::optional<Result> judge_tally(const Session& session, const XidTally& tally)
     switch (class_of(tally.xid, session.settings.xid)) {
         case XidClass::hardware:
             if (tally.last <= session.state.cleared_at) return std::nullopt;
-            if (session.killed_at && tally.first > *session.killed_at)
-                return warn("run the check again", "{}, while gpugate killed a worker", what);
             return fail(remedy_for(tally.xid), "{}", what);
         case XidClass::suspect:
-            return is_news ? std::optional(warn("watch for more", "{}, not fatal", what)) : std::nullopt;
+            if (!is_news) return std::nullopt;
+            return warn("watch for more", "{}, {}", what,
+                        tally.xid.while_killing ? "while gpugate killed a worker" : "not fatal");
         case XidClass::application:
             return is_news ? std::optional(pass("{}: an application's error", what)) : std::nullopt;
         default: return std::nullopt;

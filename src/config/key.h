@@ -9,8 +9,7 @@
 #include "config/value.h"
 
 // The accessor of a member of Settings, for `key`.
-#define SETTING(member) \
-    [](auto& settings) -> auto& { return settings.member; }
+#define SETTING(member) ([](auto& settings) -> auto& { return settings.member; })
 
 namespace gpugate {
 

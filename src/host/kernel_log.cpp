@@ -40,7 +40,7 @@ Record parse_record(std::string_view line) {
 
 }  // namespace
 
-std::uint64_t LogDigest::add(std::string_view line) {
+std::uint64_t LogDigest::add(std::string_view line, bool while_killing) {
     // A line that starts with a space continues the record before it.
     if (line.empty() || line[0] == ' ') return 0;
     const Record record = parse_record(line);
@@ -51,13 +51,14 @@ std::uint64_t LogDigest::add(std::string_view line) {
     cursor = sequence;
 
     // Facility 0 is the kernel's; what a process writes to /dev/kmsg always gets another.
-    const auto xid = record.priority / 8 == 0 ? parse_xid(record.message) : std::nullopt;
+    auto xid = record.priority / 8 == 0 ? parse_xid(record.message) : std::nullopt;
     if (!xid) return missing;
+    xid->while_killing = while_killing;
     constexpr size_t most_kinds = 512;
     auto tally = std::ranges::find(xids, *xid, &XidTally::xid);
     if (tally == xids.end()) {
         if (xids.size() >= (xid->kind == XidClass::hardware ? 2 : 1) * most_kinds) return missing;
-        tally = xids.insert(xids.end(), {.xid = *xid, .first = sequence});
+        tally = xids.insert(xids.end(), {*xid});
     }
     ++tally->count;
     tally->last = sequence;
@@ -70,7 +71,7 @@ KernelLog::KernelLog(const Path& sysroot)
     if (!file_) gap_ = fmt::format("cannot read {}: {}", path_.string(), errno_text());
 }
 
-void KernelLog::read_into(LogDigest& digest) {
+void KernelLog::read_into(LogDigest& digest, bool while_killing) {
     // A driver can log faster than we read.
     const Instant deadline = now() + Seconds(2);
     std::vector<char> buffer(64 * KiB);
@@ -84,14 +85,14 @@ void KernelLog::read_into(LogDigest& digest) {
         if (length <= 0) break;
         std::string_view text(buffer.data(), kept + static_cast<size_t>(length));
         for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
-            missing += digest.add(text.substr(0, end));
+            missing += digest.add(text.substr(0, end), while_killing);
         kept = text.size() < buffer.size() ? text.size() : 0;
         std::copy_n(text.data(), kept, buffer.data());
         if (now() < deadline) continue;
         gap_ = "the kernel log grows faster than it can be read";
         break;
     }
-    missing += digest.add({buffer.data(), kept});
+    missing += digest.add({buffer.data(), kept}, while_killing);
     if (missing > 0) gap_ = fmt::format("{} kernel log records were overwritten before they could be read", missing);
 }
 

@@ -15,10 +15,9 @@ namespace gpugate {
 struct XidTally {
     Xid xid;
     std::uint64_t count = 0;
-    std::uint64_t first = 0;  // sequence numbers
-    std::uint64_t last = 0;
-    std::string line;  // the text of the last
-    GPUGATE_FIELDS(xid, count, first, last, line)
+    std::uint64_t last = 0;  // the sequence number of the latest
+    std::string line;        // its text
+    GPUGATE_FIELDS(xid, count, last, line)
 };
 
 // What the kernel log of one boot has held, also in records that have since been overwritten.
@@ -29,7 +28,7 @@ struct LogDigest {
 
     // Adds one line of /dev/kmsg, unless it is behind the cursor. A line in the form of dmesg or syslog counts as the
     // next record. Returns how many records are missing before it.
-    std::uint64_t add(std::string_view line);
+    std::uint64_t add(std::string_view line, bool while_killing = false);
 };
 
 // Reads /dev/kmsg, going on from where it stopped.
@@ -37,7 +36,8 @@ class KernelLog {
   public:
     explicit KernelLog(const Path& sysroot);
 
-    void read_into(LogDigest& digest);
+    // `while_killing` marks the new Xids as logged while gpugate killed a worker.
+    void read_into(LogDigest& digest, bool while_killing = false);
     // Why the log is not known to be clean: it cannot be read, or records were overwritten unread.
     const std::optional<std::string>& gap() const { return gap_; }
 

@@ -23,7 +23,8 @@ struct Xid {
     std::string pci_bus_id;
     XidClass kind = XidClass::ignore;
     bool needs_reboot = false;
-    GPUGATE_FIELDS(code, pci_bus_id, kind, needs_reboot)
+    bool while_killing = false;  // gpugate was killing a worker, which may have caused it
+    GPUGATE_FIELDS(code, pci_bus_id, kind, needs_reboot, while_killing)
     bool operator==(const Xid&) const = default;
 
     // "Xid 79 (fell off the bus)"

@@ -48,7 +48,10 @@ std::string why_unavailable(const Session& session, const NodeGpu& gpu) {
     const bool exclusive = gpu.usage.mode == ComputeMode::exclusive;
     if (gpu.target->shared || serves_mps) return "the GPU is shared with other jobs";
     if (has(gpu, Occupant::Kind::job)) return "a running job is using the GPU";
-    if (has(gpu, Occupant::Kind::leftover)) return "another process is using the GPU";
+    // With all of a GPU's slices to test, any process is on one of them.
+    const bool slice_in_use = gpu.id.mig && gpu.target->slices.size() == gpu.id.mig_slices.size() &&
+                              gpu.usage.processes && !gpu.usage.processes->empty();
+    if (has(gpu, Occupant::Kind::leftover) || slice_in_use) return "another process is using the GPU";
     if (gpu.usage.mode == ComputeMode::prohibited) return "the GPU's compute mode is prohibited";
     if (exclusive && !gpu.occupants.empty()) return "a daemon holds the GPU, which is in exclusive mode";
     if (exclusive && session.order.ranks_per_gpu.value_or(session.settings.ranks_per_gpu) > 1)

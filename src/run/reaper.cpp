@@ -24,7 +24,7 @@ void Reaper::kill(std::unique_ptr<Worker> worker, const std::string& uuid) {
 }
 
 void Reaper::signal(Worker& worker) {
-    if (before_first_kill) std::exchange(before_first_kill, nullptr)();
+    if (!std::exchange(killing_, true) && around_killing) around_killing(false);
     worker.kill();
 }
 
@@ -39,6 +39,7 @@ void Reaper::wait(Seconds limit) {
     for (const auto& [worker, uuid] : leaving_)
         stuck_.push_back({worker->pid(), process_status("/", worker->pid()).value_or(ProcessStatus{}).started, uuid});
     leaving_.clear();
+    if (std::exchange(killing_, false) && around_killing) around_killing(true);
 }
 
 }  // namespace gpugate

@@ -30,10 +30,12 @@ class Reaper {
     void wait(Seconds limit);
 
     const std::vector<StuckWorker>& stuck() const { return stuck_; }
+    bool is_killing() const { return killing_; }
     const std::string& log() const { return log_; }
 
     // Killing a worker can itself make the driver log an Xid.
-    std::function<void()> before_first_kill;
+    // This is called with false before that, and with true once the killed have been waited for.
+    std::function<void(bool over)> around_killing;
 
   private:
     struct Leaving {
@@ -46,6 +48,7 @@ class Reaper {
     std::vector<Leaving> leaving_;
     std::vector<StuckWorker> stuck_;
     std::string log_;
+    bool killing_ = false;
 };
 
 }  // namespace gpugate

@@ -11,10 +11,13 @@ namespace gpugate {
 namespace {
 
 // The profile can depend on the GPU model, and NVML's environment on the profile, so the kernel module is asked first.
-Settings first_settings(const Config& config, const Environment& environment) {
+Settings first_settings(const Config& config, const Environment& environment, Hook hook) {
     const Path sysroot = sysroot_of(overlay(environment, config.resolve(environment, "").environment));
     const BoundGpus bound = bound_gpus(sysroot);
-    return config.resolve(environment, bound.gpus.empty() ? "" : bound.gpus[0].name);
+    Settings settings = config.resolve(environment, bound.gpus.empty() ? "" : bound.gpus[0].name);
+    // Whoever can write there can have the node drained, and root's files overwritten.
+    if (hook != Hook::manual && file_exists(settings.state_dir)) require_trusted(settings.state_dir);
+    return settings;
 }
 
 Word random_seed() {
@@ -27,7 +30,7 @@ Word random_seed() {
 Session::Session(const Config& config, Order its_order)
     : order(std::move(its_order)),
       environment(own_environment()),
-      settings(first_settings(config, environment)),
+      settings(first_settings(config, environment, order.hook)),
       sysroot(sysroot_of(overlay(environment, settings.environment))),
       budget(settings.timeout, settings.init_timeout, settings.step_timeout),
       locks(settings.state_dir),
@@ -37,10 +40,7 @@ Session::Session(const Config& config, Order its_order)
       news_after(state.log.cursor) {
     environment = overlay(environment, settings.environment);
     budget.called_off = order.called_off;
-    reaper.before_first_kill = [this] {
-        kernel_log.read_into(state.log);
-        killed_at = state.log.cursor.value_or(0);
-    };
+    reaper.around_killing = [this](bool over) { kernel_log.read_into(state.log, over); };
     kernel_log.read_into(state.log);
 }
 

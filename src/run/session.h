@@ -66,7 +66,6 @@ struct Session {
     NodeState state;  // as the last check left it, but for the log, which is up to date
     KernelLog kernel_log;
     std::optional<std::uint64_t> news_after;  // log records after this one are news to this check
-    std::optional<std::uint64_t> killed_at;   // the log's cursor when gpugate first killed a worker
     std::vector<RdmaPort> ports;
 
     std::string driver;

@@ -90,6 +90,7 @@ void look_again(Session& session, const std::vector<PlannedCheck>& plan) {
         gpu->health_after = session.read(ReadErrors{gpu->id.index});
         gpu->health_after_time = unix_time();
     }
+    if (session.reaper.is_killing()) session.reaper.wait(session.budget.step().limit);
     session.kernel_log.read_into(session.state.log);
     for (const auto& check : plan) {
         if (!is_judged_again(check.name) || session.is_off(check.name)) continue;

@@ -20,6 +20,7 @@ load ../helpers
 }
 
 @test "a process's name stays text" {
+    # shellcheck disable=SC2016 # nothing may expand it
     node 'gpus = 1; processes = ( { pid = 4100; name = "\x1b[2J\xff\"$(id)"; } );'
     configure 'processes = { grace = 0; };'
     check --level passive

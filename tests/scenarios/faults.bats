@@ -10,6 +10,7 @@ faulty() { node "gpus = 8; faults = ( $1 );"; }
     verdict pass
     expect '.schema == 1 and .level == "standard" and .reason == ""'
     expect '.gpus[3] | .index == 3 and .serial == "1650000000003" and .pci_bus_id == "0000:13:00.0" and (.uuid | startswith("GPU-"))'
+    # shellcheck disable=SC2016 # jq's own variable
     expect '[of("pairs")[].gpus] == [range(8) as $a | range($a + 1; 8) | [$a, .]]'
     expect 'all(of("pairs")[]; .size == 40000000 and (.value - 422.25 | fabs) < 0.1)'
     expect 'of("allreduce")[0] | .size == 268435456 and (.value - 422.25 | fabs) < 0.1 and .unit == "GB/s"'
@@ -169,4 +170,22 @@ faulty() { node "gpus = 8; faults = ( $1 );"; }
     check --ranks-per-gpu 3
     verdict pass
     expect '[of("pairs")[].ranks] == [[0, 1], [0, 2], [1, 2]] and (of("memory") | length) == 1'
+}
+
+@test "an Xid that is logged while a worker is killed only warns, and does not stand" {
+    # The worker takes long over its end, as one that is stuck does, and the log gets a line meanwhile.
+    node 'gpus = 1; faults = ( { kind = "cuda-hang"; unkillable = true; times = 1; } );'
+    configure 'init_timeout = 2; step_timeout = 3;'
+    gpugate check --config "$CONFIG" --json >"$BATS_TEST_TMPDIR/report" 3>&- &
+    supervisor=$!
+    until pgrep -P "$supervisor" -r t >/dev/null; do
+        kill -0 "$supervisor"
+        sleep 0.05
+    done
+    echo "4,1,100,-;NVRM: Xid (PCI:0000:10:00): 119, pid=1, Timeout" >>"$GPUGATE_SYSROOT/dev/kmsg"
+    wait "$supervisor" || true
+    output=$(<"$BATS_TEST_TMPDIR/report")
+    expect 'of("xid")[0] | .status == "warn" and (.message | contains("while gpugate killed"))'
+    check
+    expect 'of("xid")[0].status == "pass"'
 }

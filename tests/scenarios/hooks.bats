@@ -157,3 +157,10 @@ SCRIPT
     wait "${started[@]}"
     jq -se 'length == 6 and all(.[]; .verdict == "pass" and .results[-1].status == "pass")' "$BATS_TEST_TMPDIR"/report.*
 }
+
+@test "a prolog does not use a state folder that users can write" {
+    mkdir -p "$STATE_DIR"
+    chmod 777 "$STATE_DIR"
+    prolog
+    [[ $status == 2 && $output == *"is writable by users"* && -z $(ls "$STATE_DIR") ]]
+}

@@ -37,7 +37,8 @@ load ../helpers
 
 @test "H5: under MIG only the job's slices get a context, and NCCL is skipped" {
     node H5-mig
-    check --level passive
+    check
+    [ -z "$(contexts)" ]
     slices=$(jq -r '[.gpus[0].mig_slices[1], .gpus[1].mig_slices[2]] | join(",")' <<<"$output")
     CUDA_VISIBLE_DEVICES=$slices check
     verdict pass
