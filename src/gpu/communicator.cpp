@@ -18,6 +18,15 @@ DeviceAddress at_least(Buffer& buffer, Bytes size) {
 
 }  // namespace
 
+void Communicator::await_call() const {
+    for (;;) {
+        ncclResult_t state = ncclSuccess;
+        NCCL(ncclCommGetAsyncError, handle, &state);
+        if (state != ncclInProgress) return nccl::check(state, "a call in the background");
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+}
+
 void Communicator::finish(Device& device) const {
     for (;;) {
         const CUresult state = TRY_CUDA(cuStreamQuery, device.stream());

@@ -13,6 +13,8 @@ struct Communicator {
     int rank = 0;
     int ranks = 0;
 
+    // On a non-blocking communicator, waits until the last call has been carried out; the next must not come earlier.
+    void await_call() const;
     // Waits for the device's stream, watching for errors that NCCL meets in the background.
     void finish(Device& device) const;
 };

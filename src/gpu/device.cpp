@@ -53,6 +53,30 @@ int Device::multiprocessors() const {
     return count;
 }
 
+int Device::major_capability() const {
+    int major = 0;
+    CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle_);
+    return major;
+}
+
+double Device::peak_memory_bandwidth() const {
+    int kilohertz = 0;
+    int bits = 0;
+    TRY_CUDA(cuDeviceGetAttribute, &kilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, handle_);
+    TRY_CUDA(cuDeviceGetAttribute, &bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, handle_);
+    // Data moves on both edges of the clock.
+    return 2.0 * kilohertz * bits / 8 / 1e6;
+}
+
+bool Device::can_reach(int peer_ordinal) const {
+    if (peer_ordinal == ordinal_) return true;
+    CUdevice peer = 0;
+    int allowed = 0;
+    CUDA(cuDeviceGet, &peer, peer_ordinal);
+    CUDA(cuDeviceCanAccessPeer, &allowed, handle_, peer);
+    return allowed != 0;
+}
+
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it needs this device's context
 Bytes Device::free_memory() const {
     size_t free = 0;

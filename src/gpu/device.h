@@ -45,6 +45,11 @@ class Device {
     int ordinal() const { return ordinal_; }
     CUstream_st* stream() const { return stream_; }
     int multiprocessors() const;
+    int major_capability() const;
+    // In GB/s, from the memory's clock and bus width; 0 if the driver does not give them.
+    double peak_memory_bandwidth() const;
+    // Whether it can read the memory of another visible GPU.
+    bool can_reach(int peer_ordinal) const;
     Bytes free_memory() const;
     Bytes total_memory() const;
 

@@ -31,7 +31,10 @@ AnswerReading perform(const ComputeKnownAnswer& request, Rank& rank) {
     // Blocks cannot be placed, but the GPU deals them out in turn: several for each multiprocessor reach them all.
     AnswerReading reading{.multiprocessors = device.multiprocessors()};
     const Word blocks = 8 * static_cast<Word>(reading.multiprocessors);
-    const KnownAnswer kernel{.sums = on_device.address(), .count = blocks * kernel_block_size, .seed = request.seed};
+    const KnownAnswer kernel{.sums = on_device.address(),
+                             .count = blocks * kernel_block_size,
+                             .seed = request.seed,
+                             .multiprocessors = static_cast<unsigned>(reading.multiprocessors)};
     device.launch(kernel);
     Word per_block = 0;
     for (Word lane = 0; lane < kernel_block_size; ++lane) per_block += kernel.answer(lane);

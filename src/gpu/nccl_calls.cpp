@@ -1,6 +1,7 @@
 #include "gpu/nccl_calls.h"
 
 #include <array>
+#include <cstring>
 
 #include "gpu/failure.h"
 
@@ -44,6 +45,13 @@ ncclDataType_t type_of(Element type) {
     constexpr std::array types{ncclFloat16, bf16,      ncclFloat32, ncclFloat64, ncclInt8,
                                ncclUint8,   ncclInt32, ncclUint32,  ncclInt64,   ncclUint64};
     return types.at(static_cast<size_t>(type));
+}
+
+ncclUniqueId id_of(const std::vector<unsigned char>& bytes) {
+    ncclUniqueId id{};
+    if (bytes.size() != sizeof id) throw Error("the invitation is damaged");
+    std::memcpy(&id, bytes.data(), sizeof id);
+    return id;
 }
 
 }  // namespace gpugate::nccl

@@ -2,6 +2,8 @@
 
 #include <nccl.h>
 
+#include <vector>
+
 #include "gpu/kernels/elements.h"
 #include "gpu/library.h"
 
@@ -14,5 +16,7 @@ namespace gpugate::nccl {
 const Library& library();
 void check(ncclResult_t code, const char* call);
 ncclDataType_t type_of(Element type);
+// From the bytes of an invitation. Throws Error.
+ncclUniqueId id_of(const std::vector<unsigned char>& bytes);
 
 }  // namespace gpugate::nccl

@@ -2,6 +2,7 @@
 
 #include <future>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -10,6 +11,9 @@
 
 namespace gpugate {
 
+class Blas;
+class GemmLoad;
+
 // What a GPU's worker keeps between requests.
 struct Rank {
     std::optional<Device> device;
@@ -17,6 +21,10 @@ struct Rank {
     // Kept from one collective to the next, because freeing memory stalls the GPU.
     Buffer input;
     Buffer output;
+    Buffer shared;  // with peers
+    // Shared pointers, so that only gemm_tasks.cpp needs to know these types.
+    std::shared_ptr<Blas> blas;
+    std::shared_ptr<GemmLoad> gemm_load;
     std::future<void> loading;
     std::vector<std::future<void>> leaving;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/bench_tasks.h"
+#include "gpu/deep_tasks.h"
 #include "gpu/monitor.h"
 #include "gpu/tasks.h"
 
@@ -20,7 +21,17 @@
     X(WarmUp)               \
     X(TimeCollective)       \
     X(ReadFreeMemory)       \
-    X(TimeStep)
+    X(TimeStep)             \
+    X(RunPatterns)          \
+    X(PrepareGemms)         \
+    X(StartGemms)           \
+    X(FinishGemms)          \
+    X(SampleLoad)           \
+    X(CopyWithHost)         \
+    X(ShareBuffer)          \
+    X(CopyFromPeer)         \
+    X(RunSubcommCase)       \
+    X(ScanCollectives)
 
 namespace gpugate {
 

@@ -2,7 +2,9 @@
 #include <csignal>
 
 #include "gpu.h"
+#include "gpu/collective.h"
 #include "gpu/kernels/all.h"
+#include "numbers.h"
 
 using namespace sim;
 using namespace gpugate;
@@ -32,16 +34,70 @@ void spoil(const WriteSweep& kernel, int gpu) {
         append_line(root() / "dev/kmsg", fault->line);
 }
 
+// When a pattern was last written.
+Instant written;
+
+void spoil(const PatternPass& kernel, int gpu) {
+    if (!kernel.writes) return;
+    written = now();
+    if (kernel.offset != 0) return;
+    Cell* cells = pointer_to<Cell>(kernel.cells);
+    const Word count = kernel.count * PatternPass::cells_per_item;
+    if (scenario().strike("bad-memory", gpu) != nullptr) cells[count - 1].high ^= 0x400;
+    if (scenario().strike("stuck-bit", gpu) != nullptr) cells[2].low &= ~Word{0x20};
+    if (scenario().strike("aliased-memory", gpu) != nullptr) cells[0] = cells[count - 128];
+}
+
+// What has happened to a faulty GPU's memory by the time that a kernel starts.
+template <class Kernel>
+void decay(const Kernel& /*kernel*/, int /*gpu*/) {}
+
+void decay(const PatternPass& kernel, int gpu) {
+    const sim::Fault* fading = scenario().fault("fading-memory", gpu);
+    if (fading != nullptr && kernel.reads && kernel.offset == 0 && now() - written >= Seconds(fading->seconds))
+        pointer_to<Cell>(kernel.cells)[1].low &= ~Word{0x8};
+}
+
+void decay(const ScanElements& kernel, int gpu) {
+    if (scenario().strike("nan", gpu, {std::string(name(kernel.type))}) != nullptr)
+        store_bits(kernel.type, kernel.buffer, 7, to_bits(kernel.type, NAN));
+}
+
+// The items that are really worked on.
+template <class Kernel>
+std::vector<Span> items_of(const Kernel& kernel) {
+    return ends(kernel.count, kernel.item_size() == 0 ? kernel.count : window / kernel.item_size());
+}
+std::vector<Span> items_of(const FillMatrix& kernel) {
+    return ends(kernel.count, product_window / sizeof(float) * deepest_exact_product);
+}
+std::vector<Span> items_of(const ExpectProduct& kernel) {
+    return ends(kernel.count, product_window / kernel.item_size());
+}
+std::vector<Span> items_of(const CompareProduct& kernel) { return ends(kernel.count, product_window / sizeof(Cell)); }
+
+template <class Kernel>
+double seconds_of(const Kernel& kernel, int /*gpu*/) {
+    return static_cast<double>(kernel.count * std::max<Word>(kernel.item_size(), 1)) / memory_bandwidth;
+}
+double seconds_of(const PatternPass& kernel, int gpu) {
+    const sim::Fault* slow = scenario().fault("slow-memory", gpu);
+    return static_cast<double>(kernel.count * PatternPass::item_size()) * (kernel.reads && kernel.writes ? 2 : 1) /
+           memory_bandwidth / (slow != nullptr ? slow->factor : 1);
+}
+
 template <class Kernel>
 CUresult run(const void* arguments, Word threads, CUctx_st& context) {
     const Kernel& kernel = *static_cast<const Kernel*>(arguments);
-    if (threads < kernel.count) return CUDA_ERROR_INVALID_VALUE;
-    const Word size = std::max<Word>(kernel.item_size(), 1);
-    for (const auto [offset, length] :
-         kernel.item_size() == 0 ? std::vector<Span>{{0, kernel.count}} : touched(kernel.count * size))
-        for (Word item = offset / size; item < (offset + length) / size; ++item) kernel(item);
+    // Every kernel's arguments start with the buffer that it works on.
+    const DeviceAddress buffer = *static_cast<const DeviceAddress*>(arguments);
+    if (threads < kernel.count || !owns(&context, buffer, kernel.count * kernel.item_size()))
+        return CUDA_ERROR_INVALID_VALUE;
+    decay(kernel, context.gpu);
+    for (const auto [first, count] : items_of(kernel))
+        for (Word item = first; item < first + count; ++item) kernel(item);
     spoil(kernel, context.gpu);
-    context.clock += static_cast<double>(kernel.count * size) / memory_bandwidth;
+    context.clock += seconds_of(kernel, context.gpu);
     return CUDA_SUCCESS;
 }
 

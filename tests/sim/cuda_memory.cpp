@@ -25,6 +25,16 @@ CUresult copy(char* to, const char* from, CUdeviceptr on_device, Bytes size, CUs
     // Small copies carry results, and are made whole.
     for (const auto [offset, length] : size <= MiB ? std::vector<Span>{{0, size}} : touched(size))
         std::memcpy(to + offset, from + offset, length);
+    const bool to_gpu = to == pointer_to<char>(on_device);
+    CUctx_st& context = *stream->context;
+    if (!context.pinned.contains(to_gpu ? from : to)) return CUDA_SUCCESS;
+
+    const Tags way{to_gpu ? "to-gpu" : "to-host"};
+    if (scenario().strike("wrong-host-copy", context.gpu, way) != nullptr) to[size - 1] ^= 1;
+    const Fault* slow = scenario().strike("slow-host-copy", context.gpu, way);
+    const double speed =
+        55e9 * scenario().number("pcie_width", 16, context.gpu) / 16 * (slow != nullptr ? slow->factor : 1);
+    context.clock += static_cast<double>(size) / speed;
     return CUDA_SUCCESS;
 }
 
@@ -64,6 +74,28 @@ CUresult cuMemFree(CUdeviceptr address) {
     if (!freed) return CUDA_ERROR_INVALID_VALUE;
     munmap(pointer_to<void>(address), freed.mapped().size);
     return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostRegister(void* memory, size_t size, unsigned /*flags*/) {
+    if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+    // The driver's pinning is what gives the memory its place.
+    *static_cast<char*>(memory) = 0;
+    current_context()->pinned[memory] = size;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void* memory) {
+    return current_context() != nullptr && current_context()->pinned.erase(memory) == 1 ? CUDA_SUCCESS
+                                                                                        : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+    for (CUctx_st& context : visible_devices()) {
+        if (attribute != CU_POINTER_ATTRIBUTE_CONTEXT || !owns(&context, address, 1)) continue;
+        *static_cast<CUcontext*>(value) = &context;
+        return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr start, unsigned char value, size_t size, CUstream stream) {

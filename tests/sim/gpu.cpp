@@ -19,9 +19,9 @@ std::optional<CUctx_st> device_named(const std::string& name) {
 
 }  // namespace
 
-std::vector<Span> touched(Bytes size) {
-    if (size <= 2 * window) return {{0, size}};
-    return {{0, window}, {size - window, window}};
+std::vector<Span> ends(Bytes size, Bytes width) {
+    if (size <= 2 * width) return {{0, size}};
+    return {{0, width}, {size - width, width}};
 }
 
 CUctx_st*& current_context() {

@@ -17,9 +17,15 @@ struct CUctx_st {
         sim::Bytes size = 0;
         gpugate::Descriptor file;
     };
+    struct PeerMapping {
+        sim::Bytes size = 0;
+        int gpu = 0;
+    };
     int gpu = 0;
     int slice = -1;
     std::map<CUdeviceptr, Allocation> memory;
+    std::map<CUdeviceptr, PeerMapping> peer_memory;
+    std::map<const void*, sim::Bytes> pinned;
     gpugate::Descriptor exclusive_lock;
     double clock = 0;
     // A measurement lasts from the recording of an event until a time is read.
@@ -37,12 +43,16 @@ namespace sim {
 // Of any range that a kernel, copy or collective works on, only this much at each end is really touched. So 80 GB
 // cost no memory, and data that is moved wrongly still shows.
 constexpr Bytes window = 4096;
+// Of a matrix product, far less: each of its elements takes two whole rows.
+constexpr Bytes product_window = 16;
 
 struct Span {
     Bytes offset;
     Bytes size;
 };
-std::vector<Span> touched(Bytes size);
+// The first and the last `width` of `size`, or all of it.
+std::vector<Span> ends(Bytes size, Bytes width);
+inline std::vector<Span> touched(Bytes size) { return ends(size, window); }
 
 CUctx_st*& current_context();
 // Whether the range lies in one allocation of that context.

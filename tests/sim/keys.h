@@ -27,7 +27,10 @@ inline std::vector<std::string> node_keys() {
             "infiniband",
             "noise",
             "slow_samples",
-            "nccl_conf"};
+            "nccl_conf",
+            "peer_access",
+            "net_plugin",
+            "socket_busbw"};
 }
 
 // For all GPUs at the top level, or for some in `readings`.
@@ -63,7 +66,11 @@ inline std::vector<std::string> reading_keys() {
             "sram_threshold",
             "repair_pending",
             "recovery",
-            "fabric"};
+            "fabric",
+            "capability",
+            "numa_node",
+            "pcie_generation_under_load",
+            "clock_events_under_load"};
 }
 
 inline std::vector<std::string> fault_kinds() {
@@ -89,7 +96,26 @@ inline std::vector<std::string> fault_kinds() {
             "multicast",
             "fabric-stall",
             "nccl-crash",
-            "nccl-system-error"};
+            "nccl-system-error",
+            "stuck-bit",
+            "aliased-memory",
+            "fading-memory",
+            "slow-memory",
+            "wrong-gemm",
+            "idle-gemm",
+            "gemm-fails",
+            "slow-compute",
+            "wrong-host-copy",
+            "slow-host-copy",
+            "nan",
+            "nan-output"};
+}
+
+// What a fault's `only` may name.
+inline std::vector<std::string> work_tags() {
+    return {"allreduce",    "allgather",  "reducescatter", "broadcast", "reduce", "sendrecv",
+            "fp16",         "bf16",       "fp32",          "tf32",      "fp64",   "split",
+            "non-blocking", "configured", "network",       "peer-copy", "to-gpu", "to-host"};
 }
 
 }  // namespace sim

@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "gpu/collective.h"
 #include "nccl_comm.h"
 #include "numbers.h"
 
@@ -43,13 +44,19 @@ Element element_of(ncclDataType_t type) {
 
 Bytes bytes_of(const Call& call) { return call.count * gpugate::size_of(element_of(call.type)); }
 
+Tags tags_of(const Call& call) {
+    constexpr std::array names{"allreduce", "allgather", "reducescatter", "broadcast", "reduce", "sendrecv"};
+    return {names.at(call.kind), std::string(name(element_of(call.type)))};
+}
+
 // Slow faults with `times`, and noise, touch only measurements: calls between two events.
-double speed_factor(ncclComm& comm) {
+double speed_factor(const Call& call) {
+    ncclComm& comm = *call.comm;
     const bool measuring = comm.context->measuring;
     if (measuring && comm.measurement == comm.context->measurements) return comm.factor;
     comm.measurement = comm.context->measurements;
     comm.factor = 1;
-    for (const Fault* fault : comm.faults("slow"))
+    for (const Fault* fault : comm.faults("slow", tags_of(call)))
         if (!fault->times || (measuring && fault->strikes())) comm.factor *= fault->factor;
     static std::mt19937 random{std::random_device{}()};
     const double noise = scenario().number("noise", 0);
@@ -61,12 +68,9 @@ double speed_factor(ncclComm& comm) {
 // The time in which the call reaches the scenario's bus bandwidth.
 double seconds_of(const Call& call) {
     ncclComm& comm = *call.comm;
-    const bool switched = scenario().text("link", "nvswitch") == "nvswitch";
-    const double busbw = !comm.on_one_host() ? scenario().number("net_busbw", 45)
-                         : comm.on_nvlink()  ? scenario().number("busbw", switched ? 422.25 : 200)
-                         : scenario().text("link", "") == "pcie"
-                             ? scenario().number("busbw", scenario().number("pcie_busbw", 30))
-                             : scenario().number("pcie_busbw", 30);
+    const double busbw = comm.loops_back() && network_name() == "Socket" ? scenario().number("socket_busbw", 2)
+                         : comm.on_network()                             ? scenario().number("net_busbw", 45)
+                                                                         : scenario().busbw(comm.on_nvlink());
     const double others = comm.ranks - 1;
     const double on_the_bus = call.kind == all_reduce                                  ? 2 * others / comm.ranks
                               : call.kind == all_gather || call.kind == reduce_scatter ? others
@@ -75,7 +79,7 @@ double seconds_of(const Call& call) {
                            (call.sends.empty() ? call.receives : call.sends)[0].peer == comm.rank;
     return to_itself
                ? 0
-               : std::max(on_the_bus, 0.01) * static_cast<double>(bytes_of(call)) / (busbw * 1e9 * speed_factor(comm));
+               : std::max(on_the_bus, 0.01) * static_cast<double>(bytes_of(call)) / (busbw * 1e9 * speed_factor(call));
 }
 
 ncclResult_t validate(const Call& call) {
@@ -135,18 +139,20 @@ std::optional<double> receive(const Call& call, const Transfer& transfer) {
 }
 
 void spoil_one_element(const Call& call) {
-    if (call.receives.empty() || call.receives.back().buffer == nullptr || call.count == 0 ||
-        !call.comm->strikes("wrong-data"))
-        return;
-    const auto buffer = reinterpret_cast<DeviceAddress>(call.receives.back().buffer);
-    store_bits(element_of(call.type), buffer, call.count - 1,
-               load_bits(element_of(call.type), buffer, call.count - 1) ^ 1);
+    const auto last = std::find_if(call.receives.rbegin(), call.receives.rend(),
+                                   [](const Transfer& one) { return one.buffer != nullptr; });
+    if (last == call.receives.rend() || call.count == 0) return;
+    const auto buffer = reinterpret_cast<DeviceAddress>(last->buffer);
+    const Element type = element_of(call.type);
+    if (call.comm->strikes("wrong-data", tags_of(call)))
+        store_bits(type, buffer, call.count - 1, load_bits(type, buffer, call.count - 1) ^ 1);
+    if (call.comm->strikes("nan-output", tags_of(call))) store_bits(type, buffer, call.count - 1, to_bits(type, NAN));
 }
 
 ncclResult_t perform(const std::vector<Call>& calls) {
     for (const Call& call : calls) {
         if (const ncclResult_t code = validate(call); code != ncclSuccess) return code;
-        if (call.comm->strikes("hang")) hang(false);
+        if (call.comm->strikes("hang", tags_of(call))) hang(false);
     }
     for (const Call& call : calls)
         for (const Transfer& transfer : call.sends) send(call, transfer, seconds_of(call));
@@ -164,7 +170,7 @@ ncclResult_t perform(const std::vector<Call>& calls) {
 }
 
 ncclResult_t submit(Call call) {
-    if (open_groups == 0) return perform({std::move(call)});
+    if (open_groups == 0) return call.comm->carry_out([call] { return perform({call}); });
     grouped.push_back(std::move(call));
     return ncclSuccess;
 }

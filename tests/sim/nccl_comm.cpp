@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 using namespace sim;
 
@@ -19,17 +20,14 @@ namespace {
 std::string last_error;
 std::atomic<int> standing;
 
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
 size_t size_of_meeting(int ranks) {
     return sizeof(Meeting) + sizeof(Mailbox) * static_cast<size_t>(ranks) * static_cast<size_t>(ranks);
 }
 
-ncclResult_t meet(ncclComm& comm, const char* path) {
-    const gpugate::Descriptor file(open(path, O_RDWR | O_CLOEXEC));
+ncclResult_t meet(ncclComm& comm) {
+    const char* path = comm.place.c_str();
+    const gpugate::Descriptor file(
+        open(path, O_RDWR | O_CLOEXEC | (std::ranges::count(comm.tags, "split") > 0 ? O_CREAT : 0), 0600));
     const size_t size = size_of_meeting(comm.ranks);
     if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) return refuse(ncclSystemError, "the unique id is stale");
     comm.meeting = static_cast<Meeting*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0));
@@ -74,6 +72,36 @@ ncclResult_t act_out_faults(const ncclComm& comm) {
     return ncclSuccess;
 }
 
+ncclResult_t join(ncclComm& comm) {
+    ncclResult_t code = meet(comm);
+    if (code == ncclSuccess) code = check_setup(comm);
+    if (code == ncclSuccess) code = open_network(comm);
+    if (code == ncclSuccess) code = act_out_faults(comm);
+    if (code == ncclSuccess) ++standing;
+    return code;
+}
+
+ncclResult_t configure(ncclComm& comm, const ncclConfig_t* config) {
+    if (config == nullptr) return ncclSuccess;
+    if (config->magic != 0xcafebeef || config->minCTAs > config->maxCTAs)
+        return refuse(ncclInvalidArgument, "Invalid config");
+    comm.blocking = config->blocking != 0;
+    comm.tags.emplace_back(comm.blocking ? "configured" : "non-blocking");
+    return ncclSuccess;
+}
+
+// Every rank's colour and key.
+std::vector<Vote> gather_votes(ncclComm& parent, Vote own) {
+    Meeting& meeting = *parent.meeting;
+    auto& votes = meeting.votes.at(++parent.splits % 2);
+    votes.at(static_cast<size_t>(parent.rank)) = own;
+    ++meeting.voted;
+    announce_change(meeting.voted);
+    for (unsigned seen = 0; (seen = meeting.voted) < parent.splits * static_cast<unsigned>(parent.ranks);)
+        wait_for_change(meeting.voted, seen);
+    return {votes.begin(), votes.begin() + parent.ranks};
+}
+
 }  // namespace
 
 namespace sim {
@@ -99,11 +127,14 @@ std::vector<int> ncclComm::local_gpus() const {
     return gpus;
 }
 
-std::vector<const Fault*> ncclComm::faults(const std::string& kind) const {
+std::vector<const Fault*> ncclComm::faults(const std::string& kind, Tags work) const {
+    if (std::ranges::count(scenario().faults, kind, &Fault::kind) == 0) return {};
+    work.insert(work.end(), tags.begin(), tags.end());
+    if (on_network()) work.emplace_back("network");
     const std::vector<int> gpus = local_gpus();
     std::vector<const Fault*> found;
     for (const Fault& fault : scenario().faults) {
-        if (fault.kind != kind || (!fault.when.empty() && variable(fault.when.c_str()).empty())) continue;
+        if (fault.kind != kind || !fault.applies(work)) continue;
         const bool all_members =
             std::ranges::all_of(fault.gpus, [&](int gpu) { return std::ranges::count(gpus, gpu) > 0; });
         if (all_members && context->gpu == (fault.gpus.empty() ? gpus[0] : fault.gpus[0])) found.push_back(&fault);
@@ -111,7 +142,19 @@ std::vector<const Fault*> ncclComm::faults(const std::string& kind) const {
     return found;
 }
 
-bool ncclComm::strikes(const std::string& kind) const { return std::ranges::any_of(faults(kind), &Fault::strikes); }
+bool ncclComm::strikes(const std::string& kind, const Tags& work) const {
+    return std::ranges::any_of(faults(kind, work), &Fault::strikes);
+}
+
+ncclResult_t ncclComm::carry_out(const std::function<ncclResult_t()>& work) {
+    if (pending) return refuse(ncclInvalidUsage, "the communicator's last call is still in progress");
+    if (blocking) return work();
+    pending = work;
+    polls = 0;
+    return ncclInProgress;
+}
+
+bool ncclComm::loops_back() const { return variable("NCCL_P2P_DISABLE") == "1" && variable("NCCL_SHM_DISABLE") == "1"; }
 
 bool ncclComm::on_one_host() const {
     return std::all_of(meeting->members.begin(), meeting->members.begin() + ranks,
@@ -119,7 +162,7 @@ bool ncclComm::on_one_host() const {
 }
 
 bool ncclComm::on_nvlink() const {
-    return on_one_host() &&
+    return !on_network() &&
            std::ranges::all_of(local_gpus(), [&](int gpu) { return scenario().on_nvlink(member(0).gpu, gpu); });
 }
 
@@ -136,27 +179,54 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
     return file ? ncclSuccess : refuse(ncclSystemError, "cannot make a meeting place");
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t* handle, int ranks, ncclUniqueId id, int rank) {
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* handle, int ranks, ncclUniqueId id, int rank, ncclConfig_t* config) {
     if (current_context() == nullptr || rank < 0 || rank >= ranks)
         return refuse(ncclInvalidArgument, "no context, or a bad rank");
-    ncclComm comm{.context = current_context(), .rank = rank, .ranks = ranks};
-    ncclResult_t code = meet(comm, id.internal);
-    if (code == ncclSuccess) code = check_setup(comm);
-    if (code == ncclSuccess) code = act_out_faults(comm);
-    if (code != ncclSuccess) return code;
-    *handle = new ncclComm(comm);
-    ++standing;
-    return ncclSuccess;
+    ncclComm* comm = *handle =
+        new ncclComm{.context = current_context(), .rank = rank, .ranks = ranks, .place = id.internal};
+    const ncclResult_t code = configure(*comm, config);
+    return code != ncclSuccess ? code : comm->carry_out([comm] { return join(*comm); });
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* handle, int ranks, ncclUniqueId id, int rank) {
+    return ncclCommInitRankConfig(handle, ranks, id, rank, nullptr);
+}
+
+ncclResult_t ncclCommSplit(ncclComm_t parent, int colour, int key, ncclComm_t* handle, ncclConfig_t* config) {
+    const std::vector<Vote> votes = gather_votes(*parent, {colour, key});
+    *handle = nullptr;
+    if (colour == NCCL_SPLIT_NOCOLOR) return ncclSuccess;
+    ncclComm* comm = *handle = new ncclComm{.context = parent->context,
+                                            .place = fmt::format("{}-{}-{}", parent->place, parent->splits, colour),
+                                            .tags = {"split"}};
+    for (int other = 0; other < parent->ranks; ++other) {
+        const Vote& vote = votes[static_cast<size_t>(other)];
+        if (vote.colour != colour) continue;
+        ++comm->ranks;
+        comm->rank += std::pair(vote.key, other) < std::pair(key, parent->rank) ? 1 : 0;
+    }
+    const ncclResult_t code = configure(*comm, config);
+    return code != ncclSuccess ? code : join(*comm);
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+    return comm->carry_out([] { return ncclSuccess; });
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+    if (comm->pending) return refuse(ncclInvalidUsage, "the communicator's last call is still in progress");
     munmap(comm->meeting, size_of_meeting(comm->ranks));
     delete comm;
     --standing;
     return ncclSuccess;
 }
 
-ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* error) { return *error = ncclSuccess; }
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+    *state = !comm->pending      ? ncclSuccess
+             : ++comm->polls < 2 ? ncclInProgress
+                                 : std::exchange(comm->pending, nullptr)();
+    return ncclSuccess;
+}
 
 const char* ncclGetLastError(ncclComm_t /*comm*/) { return last_error.c_str(); }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <string>
 
 #include "gpu.h"
@@ -31,9 +32,17 @@ struct Mailbox {
     std::array<Letter, 4> letters;
 };
 
+struct Vote {
+    int colour = 0;
+    int key = 0;
+};
+
 struct Meeting {
     std::atomic<unsigned> arrived;
     std::array<Member, 64> members;
+    // For splits. A rank can be one split ahead of another, never two.
+    std::atomic<unsigned> voted;
+    std::array<std::array<Vote, 64>, 2> votes;
 };
 
 // Sleeps until the word differs from `seen`; and wakes the sleepers after a change.
@@ -42,6 +51,10 @@ void announce_change(std::atomic<unsigned>& word);
 
 // Records the message that ncclGetLastError gives.
 ncclResult_t refuse(ncclResult_t code, const std::string& message);
+
+// "IB", "Libfabric" or "Socket".
+std::string network_name();
+ncclResult_t open_network(const ncclComm& comm);
 
 }  // namespace sim
 
@@ -54,6 +67,16 @@ struct ncclComm {
     // The speed factor of the measurement in progress, which is drawn once for all its calls.
     unsigned measurement = 0;
     double factor = 1;
+    std::string place;  // of the meeting
+    unsigned splits = 0;
+    sim::Tags tags;  // how it was made
+    bool blocking = true;
+    // The call that a non-blocking communicator carries out only when it has been polled twice.
+    std::function<ncclResult_t()> pending;
+    int polls = 0;
+
+    // Does the work now, or leaves it pending.
+    ncclResult_t carry_out(const std::function<ncclResult_t()>& work);
 
     const sim::Member& member(int of) const { return meeting->members.at(static_cast<size_t>(of)); }
     sim::Mailbox& mailbox(int from, int to) const {
@@ -62,8 +85,11 @@ struct ncclComm {
     // This node's GPUs among the members.
     std::vector<int> local_gpus() const;
     // The faults of this kind whose GPUs are all members, and that this rank is to act out: one rank does for each.
-    std::vector<const sim::Fault*> faults(const std::string& kind) const;
-    bool strikes(const std::string& kind) const;
+    std::vector<const sim::Fault*> faults(const std::string& kind, sim::Tags work = {}) const;
+    bool strikes(const std::string& kind, const sim::Tags& work = {}) const;
     bool on_one_host() const;
+    // Its ranks are on one host, and have been told to use the NICs.
+    bool loops_back() const;
+    bool on_network() const { return !on_one_host() || loops_back(); }
     bool on_nvlink() const;
 };

@@ -1,8 +1,12 @@
 // libnvidia-ml: the readings that every supported driver has.
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <algorithm>
 #include <span>
 
 #include "common/text.h"
+#include "host/descriptor.h"
 #include "nvml_device.h"
 
 using namespace sim;
@@ -10,6 +14,13 @@ using namespace sim;
 namespace {
 
 bool on_switch() { return scenario().text("link", "nvswitch") == "nvswitch"; }
+
+// For as long as a process that has started cuBLAS on the GPU lives.
+bool under_load(nvmlDevice_t device) {
+    const gpugate::Descriptor mark(
+        open(mark_file(fmt::format("multiplying-{}", device->gpu)).c_str(), O_RDONLY | O_CLOEXEC));
+    return mark && flock(mark.get(), LOCK_EX | LOCK_NB) != 0;
+}
 
 std::optional<double> field_value(nvmlDevice_t device, unsigned id) {
     const bool has_nvlink = scenario().nvlinks(device->gpu) > 0;
@@ -85,7 +96,19 @@ nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned* width
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* width) { return give(width, 16); }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned* generation) {
-    return give(generation, reading(device, "pcie_generation", 5));
+    return give(generation, reading(device, under_load(device) ? "pcie_generation_under_load" : "pcie_generation", 5));
+}
+
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t /*device*/, unsigned* generation) {
+    return give(generation, 5);
+}
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t /*clock*/, unsigned* megahertz) {
+    return give(megahertz, under_load(device) ? 1500 : 345);
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts) {
+    return give(milliwatts, 1000 * (under_load(device) ? reading(device, "power_limit", 700) : 70));
 }
 
 nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned* count) {
@@ -95,6 +118,9 @@ nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned* count
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long* bits) {
     const double flicker = reading(device, "clock_flicker");
     const bool early = flicker > 0 && append_line(mark_file(fmt::format("clocks-{}", device->gpu)), "") <= 3;
+    constexpr double power_cap = 0x4;
+    if (under_load(device))
+        return give(bits, reading(device, "clock_events_under_load", reading(device, "clock_events", power_cap)));
     return give(bits, early ? flicker : reading(device, "clock_events", 1));
 }
 

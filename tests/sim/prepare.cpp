@@ -28,6 +28,9 @@ void write_gpu(const Scenario& node, const Path& root, int gpu) {
                                  "{}\nDevice Minor: \t {}\nGPU Excluded:\t No\n",
                                  node.model(), node.uuid(gpu), Scenario::address(gpu), node.minor(gpu)));
     write_atomically(root / fmt::format("dev/nvidia{}", node.minor(gpu)), "");
+    if (node.find("numa_node", gpu) != nullptr)
+        write_atomically(root / "sys/bus/pci/devices" / Scenario::address(gpu) / "numa_node",
+                         node.text("numa_node", "", gpu) + "\n");
     for (const Value& process : node.list("processes", gpu)) {
         process.allow_only({"pid", "name", "memory", "job", "seconds"});
         const std::string job = member(process, "job", "");
@@ -63,7 +66,7 @@ void link_libraries(const Scenario& node, const Path& root, const Path& built) {
         if (!gpugate::contains(name, ".so.")) continue;
         const Path old = built / "old" / name;
         // An empty file hides a real library that the machine may have.
-        if (node.lists("absent_libraries", name))
+        if (node.lists("absent_libraries", name) || node.lists("absent_libraries", name.substr(0, name.find('.'))))
             write_atomically(root / "lib" / name, "");
         else
             std::filesystem::create_symlink(node.flag("old_driver") && gpugate::file_exists(old) ? old : library,

@@ -1,6 +1,8 @@
 # The stand-ins for NVIDIA's libraries. Each is made of the files that start with its name.
 SIM = $(BUILD)/sim
-SIM_LIBRARIES = $(addprefix $(SIM)/,libnvidia-ml.so.1 old/libnvidia-ml.so.1 libcuda.so.1 libnccl.so.2)
+# cuBLAS has the toolkit's major version.
+CUBLAS := libcublas.so.$(if $(NVCC),$(shell $(NVCC) --version | sed -n 's/.*release \([0-9]*\).*/\1/p'))
+SIM_LIBRARIES = $(addprefix $(SIM)/,libnvidia-ml.so.1 old/libnvidia-ml.so.1 libcuda.so.1 libnccl.so.2 $(CUBLAS))
 sim: $(BUILD)/gpugate $(SIM_LIBRARIES) $(SIM)/sim-prepare
 
 $(BUILD)/tests/sim/%.o: tests/sim/%.cpp
@@ -15,6 +17,7 @@ $(SIM)/libnvidia-ml.so.1: $(call objects,tests/sim/*nvml*.cpp)
 $(SIM)/old/libnvidia-ml.so.1: $(call objects,tests/sim/nvml_*.cpp)
 $(SIM)/libcuda.so.1: $(call objects,tests/sim/cuda_*.cpp)
 $(SIM)/libnccl.so.2: $(call objects,tests/sim/nccl_*.cpp)
+$(SIM)/$(CUBLAS): $(call objects,tests/sim/cublas_*.cpp)
 $(SIM_LIBRARIES): $(SIM)/libgpugate-sim.so
 	$(LINK) -shared -Wl,-z,defs,-rpath,$(abspath $(SIM)) $(filter %.o,$^) $< $(CORE) $(LIBS) -o $@
 

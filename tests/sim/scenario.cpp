@@ -39,7 +39,7 @@ void require_one_of(const Value& value, const std::vector<std::string>& known) {
 }
 
 Fault read_fault(const Value& entry, int gpus, size_t position) {
-    entry.allow_only({"kind", "gpus", "factor", "times", "seconds", "when", "line", "unkillable"});
+    entry.allow_only({"kind", "gpus", "factor", "times", "seconds", "when", "line", "unkillable", "only"});
     if (entry.find("kind") == nullptr) entry.reject("a fault needs a kind");
     require_one_of(*entry.find("kind"), fault_kinds());
     Fault fault{.kind = entry.find("kind")->text(), .gpus = gpus_of(entry, gpus), .position = position};
@@ -49,10 +49,20 @@ Fault read_fault(const Value& entry, int gpus, size_t position) {
     if (const Value* value = entry.find("when")) fault.when = value->text();
     if (const Value* value = entry.find("line")) fault.line = value->text();
     if (const Value* value = entry.find("unkillable")) fault.unkillable = value->boolean();
+    if (const Value* value = entry.find("only"))
+        for (const Value& tag : value->items()) {
+            require_one_of(tag, work_tags());
+            fault.only.push_back(tag.text());
+        }
     return fault;
 }
 
 }  // namespace
+
+bool Fault::applies(const Tags& work) const {
+    return (when.empty() || !variable(when).empty()) &&
+           std::ranges::all_of(only, [&](const std::string& tag) { return std::ranges::count(work, tag) > 0; });
+}
 
 bool Fault::strikes() const {
     return !times || append_line(mark_file(fmt::format("fault-{}", position)), "") <= *times;
@@ -68,7 +78,7 @@ Scenario::Scenario(const Path& file) : root_(gpugate::parse_config_file(file, fa
     gpus = find("gpus")->integer(0, 16);
     if (const Value* link = find("link")) require_one_of(*link, {"nvswitch", "pcie", "bridged-pairs"});
     for (const Value& item : list("unsupported"))
-        require_one_of(item, {"serial", "ecc", "remap", "nvlink", "fabric", "recovery"});
+        require_one_of(item, {"serial", "ecc", "remap", "nvlink", "fabric", "recovery", "fp16", "fp64"});
     if (find("minors") != nullptr && std::ssize(list("minors")) != gpus)
         find("minors")->reject("needs one for each GPU");
     for (const Value& entry : list("readings")) gpus_of(entry, gpus);
@@ -113,16 +123,14 @@ bool Scenario::lists(const std::string& key, const std::string& item) const {
     return std::ranges::count(list(key), item, &Value::scalar) > 0;
 }
 
-const Fault* Scenario::fault(const std::string& kind, int gpu) const {
-    for (const Fault& one : faults) {
-        const char* condition = one.when.empty() ? "always" : std::getenv(one.when.c_str());
-        if (one.kind == kind && covers(one.gpus, gpu) && condition != nullptr && *condition != '\0') return &one;
-    }
+const Fault* Scenario::fault(const std::string& kind, int gpu, const Tags& work) const {
+    for (const Fault& one : faults)
+        if (one.kind == kind && covers(one.gpus, gpu) && one.applies(work)) return &one;
     return nullptr;
 }
 
-const Fault* Scenario::strike(const std::string& kind, int gpu) const {
-    const Fault* found = fault(kind, gpu);
+const Fault* Scenario::strike(const std::string& kind, int gpu, const Tags& work) const {
+    const Fault* found = fault(kind, gpu, work);
     return found != nullptr && found->strikes() ? found : nullptr;
 }
 
@@ -153,6 +161,17 @@ int Scenario::nvlinks(int gpu) const {
 bool Scenario::on_nvlink(int a, int b) const {
     const std::string link = text("link", "nvswitch");
     return link == "nvswitch" || (link == "bridged-pairs" && a / 2 == b / 2);
+}
+
+double Scenario::busbw(bool over_nvlink) const {
+    const std::string link = text("link", "nvswitch");
+    if (over_nvlink) return number("busbw", link == "nvswitch" ? 422.25 : 200);
+    return link == "pcie" ? number("busbw", number("pcie_busbw", 30)) : number("pcie_busbw", 30);
+}
+
+std::string variable(const std::string& name) {
+    const char* value = std::getenv(name.c_str());
+    return value != nullptr ? value : "";
 }
 
 const Path& root() {

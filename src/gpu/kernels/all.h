@@ -2,6 +2,9 @@
 
 #include "gpu/kernels/elements.h"
 #include "gpu/kernels/known_answer.h"
+#include "gpu/kernels/matrices.h"
+#include "gpu/kernels/patterns.h"
+#include "gpu/kernels/scan.h"
 #include "gpu/kernels/sweep.h"
 
 #define GPUGATE_KERNELS(X) \
@@ -9,7 +12,12 @@
     X(WriteSweep)          \
     X(VerifySweep)         \
     X(FillElements)        \
-    X(VerifyElements)
+    X(VerifyElements)      \
+    X(PatternPass)         \
+    X(FillMatrix)          \
+    X(ExpectProduct)       \
+    X(CompareProduct)      \
+    X(ScanElements)
 
 namespace gpugate {
 

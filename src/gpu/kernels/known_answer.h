@@ -18,6 +18,7 @@ struct KnownAnswer {
     DeviceAddress sums;  // a Sum for each multiprocessor
     Word count;
     Word seed;
+    unsigned multiprocessors;  // among which the host deals the blocks out, as a GPU would
 
     static GPUGATE_KERNEL_CODE Word item_size() { return 0; }
 
@@ -39,7 +40,7 @@ struct KnownAnswer {
     }
 
     GPUGATE_KERNEL_CODE void operator()(Word item) const {
-        auto multiprocessor = static_cast<unsigned>(item / kernel_block_size);
+        auto multiprocessor = static_cast<unsigned>(item / kernel_block_size % multiprocessors);
 #ifdef __CUDA_ARCH__
         asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
 #endif

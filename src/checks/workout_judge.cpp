@@ -1,0 +1,78 @@
+#include "checks/workout_judge.h"
+
+#include <algorithm>
+
+namespace gpugate {
+namespace {
+
+// GDDR that carries its ECC in line delivers little more than two thirds of its peak.
+constexpr double least_share_of_peak = 0.5;
+
+bool below_floor(const Figure& figure) { return figure.value < figure.floor.value_or(0); }
+
+std::string labelled(const Figure& figure, const std::string& speed) {
+    return figure.label.empty() ? speed : figure.label + " " + speed;
+}
+
+Result judge_missed_floor(const Figure& figure, const Workout& workout, const Discipline& discipline,
+                          bool has_neighbours) {
+    const std::string floor = format_figure(figure.floor.value_or(0));
+    const std::string speed = format_figure(figure.value);
+    // Rounding must not make a miss read "600 < 600".
+    const std::string miss =
+        labelled(figure, speed == floor ? fmt::format("{:.3f} < {} {}", figure.value, *figure.floor, discipline.unit)
+                                        : fmt::format("{} < {} {}", speed, floor, discipline.unit));
+    if (workout.slow_only_once) return warn("raise the timeout", "{}, with no time to measure again", miss);
+    if (has_neighbours && discipline.shared_path)
+        return warn("check again on an idle node", "{}, beside another job", miss);
+    return fail(discipline.remedy, "{}", miss).softly();
+}
+
+Result judge_slow(const Figure& figure, const Discipline& discipline) {
+    const std::string speed = labelled(figure, format_figure(figure.value) + " " + discipline.unit);
+    if (figure.value < discipline.least_share_of_siblings * figure.siblings.value_or(0))
+        return warn(discipline.remedy, "{} where other GPUs reach {}", speed, format_figure(*figure.siblings));
+    return warn(discipline.remedy, "{} of a peak of {}", speed, format_figure(figure.peak.value_or(0)));
+}
+
+Result judge_pass(const Workout& workout, const Discipline& discipline) {
+    if (workout.earlier_failure)
+        return warn("watch for more", "passed at the second try; the first: {}", workout.earlier_failure->message);
+    std::vector<std::string> speeds(workout.figures.size());
+    std::ranges::transform(workout.figures, speeds.begin(),
+                           [](const Figure& figure) { return labelled(figure, format_figure(figure.value)); });
+    return pass("{} {}{}{}", join(speeds), discipline.unit, workout.retries > 0 ? ", after a retry" : "",
+                workout.remark.empty() ? "" : "; " + workout.remark);
+}
+
+}  // namespace
+
+std::optional<double> sibling_speed(std::vector<double> others) {
+    if (others.empty()) return std::nullopt;
+    std::ranges::sort(others);
+    return others[others.size() * 3 / 4];
+}
+
+bool is_slow(const Figure& figure, const Discipline& discipline) {
+    return below_floor(figure) || figure.value < discipline.least_share_of_siblings * figure.siblings.value_or(0) ||
+           figure.value < least_share_of_peak * figure.peak.value_or(0);
+}
+
+Result judge_workout(const Workout& workout, const Discipline& discipline, bool has_neighbours) {
+    if (workout.finding && (workout.has_failed() || workout.figures.empty())) return *workout.finding;
+    if (workout.figures.empty()) return skip("the GPU supports none of it");
+    const auto with = [&](const Figure& figure, Result result) {
+        return std::move(result).measured(figure.value, figure.floor, discipline.unit);
+    };
+    for (const Figure& figure : workout.figures)
+        if (below_floor(figure)) return with(figure, judge_missed_floor(figure, workout, discipline, has_neighbours));
+    for (const Figure& figure : workout.figures)
+        if (is_slow(figure, discipline)) return with(figure, judge_slow(figure, discipline));
+    return with(workout.figures[0], workout.finding ? *workout.finding : judge_pass(workout, discipline));
+}
+
+std::string describe_wrong_words(std::uint64_t count, std::uint64_t first, std::uint64_t bits) {
+    return fmt::format("{} wrong word{}, first at offset {:#x}, bits {:#x}", count, count == 1 ? "" : "s", first, bits);
+}
+
+}  // namespace gpugate

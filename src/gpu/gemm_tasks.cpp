@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <cmath>
+
+#include "gpu/blas.h"
+#include "gpu/rank.h"
+
+namespace gpugate {
+namespace {
+
+// Deep, so that comparing every output takes only a few hundredths of the time, and the load stays whole.
+constexpr int side = 4096;
+constexpr int depth = 32768;
+static_assert(depth <= deepest_exact_product);
+
+// On GPUs that are not built for fp64, even this takes a second.
+Gemm gemm_for(Precision precision) { return {precision, side, precision == Precision::fp64 ? depth / 4 : depth}; }
+
+// Before Ampere, cuBLAS would do these two without tensor cores, and the figure would mislead.
+bool has_hardware_for(Precision precision, const Device& device) {
+    return (precision != Precision::bf16 && precision != Precision::tf32) || device.major_capability() >= 8;
+}
+
+}  // namespace
+
+// One multiplication that is done over and over, and compared each time.
+class GemmLoad {
+  public:
+    GemmLoad(Device& device, const Blas& blas, const Gemm& gemm, Word seed)
+        : device_(device), blas_(blas), gemm_(gemm) {
+        const Word inputs = Word{side} * static_cast<Word>(gemm.depth);
+        const Word outputs = Word{side} * side;
+        left_ = Buffer(inputs * size_of(gemm.input_type()));
+        right_ = Buffer(left_.size());
+        product_ = Buffer(outputs * size_of(gemm.output_type()));
+        expected_ = Buffer(product_.size());
+        const Word right_seed = scramble(seed + 1);
+        device.launch(FillMatrix{left_.address(), inputs, gemm.input_type(), seed});
+        device.launch(FillMatrix{right_.address(), inputs, gemm.input_type(), right_seed});
+        device.launch(ExpectProduct{expected_.address(), outputs, gemm.output_type(), side,
+                                    static_cast<Word>(gemm.depth), seed, right_seed});
+        device.set_bytes(product_.address(), product_.size(), 0xff);
+    }
+
+    bool multiply_once() {
+        const bool supported = multiply();
+        if (supported) compare();
+        return supported;
+    }
+
+    void start(Seconds span) {
+        if (each_ == Seconds(0)) {
+            enqueue(1);
+            each_ = stopwatch_->elapsed();
+        }
+        enqueue(static_cast<int>(std::clamp(std::ceil(span / each_), 1.0, 10'000.0)));
+    }
+
+    GemmReading finish() {
+        const std::vector<Seconds> laps = stopwatch_.value().laps();
+        GemmReading reading{.calls = static_cast<int>(laps.size() / 2), .mismatches = device_.take_mismatches()};
+        for (size_t i = 0; i < laps.size(); i += 2) reading.time += laps[i];
+        reading.operations = 2.0 * side * side * gemm_.depth * reading.calls;
+        each_ = stopwatch_->elapsed() / reading.calls;
+        return reading;
+    }
+
+  private:
+    bool multiply() { return blas_.multiply(gemm_, left_.address(), right_.address(), product_.address()); }
+    void compare() {
+        device_.launch(CompareProduct{product_.address(), expected_.address(), product_.size() / sizeof(Cell),
+                                      gemm_.output_type(), device_.tally()});
+    }
+    void enqueue(int calls) {
+        stopwatch_.emplace(device_);
+        for (int i = 0; i < calls; ++i) {
+            multiply();
+            stopwatch_->stop();
+            compare();
+            stopwatch_->stop();
+        }
+    }
+
+    Device& device_;
+    const Blas& blas_;
+    Gemm gemm_;
+    Buffer left_;
+    Buffer right_;
+    Buffer product_;
+    Buffer expected_;
+    std::optional<Stopwatch> stopwatch_;
+    Seconds each_{};
+};
+
+// It does not wait for the GPU, so that a slow start here is the library's and a hang is seen by the next request.
+GemmSupport perform(const PrepareGemms& request, Rank& rank) {
+    Device& device = rank.device.value();
+    rank.gemm_load.reset();
+    if (!request.precision || !has_hardware_for(*request.precision, device)) return {};
+    if (!rank.blas) rank.blas = std::make_shared<Blas>(device);
+    rank.gemm_load = std::make_shared<GemmLoad>(device, *rank.blas, gemm_for(*request.precision), request.seed);
+    return {rank.gemm_load->multiply_once()};
+}
+
+namespace {
+
+GemmLoad& load_of(Rank& rank) {
+    if (!rank.gemm_load) throw Error("no multiplication was prepared");
+    return *rank.gemm_load;
+}
+
+}  // namespace
+
+Done perform(const StartGemms& request, Rank& rank) {
+    load_of(rank).start(request.span);
+    return {};
+}
+
+GemmReading perform(const FinishGemms& /*request*/, Rank& rank) { return load_of(rank).finish(); }
+
+}  // namespace gpugate
