@@ -60,7 +60,7 @@ Fault read_fault(const Value& entry, int gpus, size_t position) {
 }  // namespace
 
 bool Fault::applies(const Tags& work) const {
-    return (when.empty() || !variable(when).empty()) &&
+    return (when.empty() || (!variable(when).empty() && variable(when) != "0")) &&
            std::ranges::all_of(only, [&](const std::string& tag) { return std::ranges::count(work, tag) > 0; });
 }
 

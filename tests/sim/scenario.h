@@ -23,7 +23,7 @@ struct Fault {
     double factor = 0.25;
     std::optional<int> times;
     double seconds = 0;
-    std::string when;  // only while this environment variable is set
+    std::string when;  // only while this environment variable is set, and not to 0
     std::string line;
     bool unkillable = false;
     size_t position = 0;
