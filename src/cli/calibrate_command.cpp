@@ -65,7 +65,7 @@ int calibrate(const Config& config, const Options& options) {
     if (!measures) {
         each_exported_run(options, [&](const RunRecord& run) { calibration.add(run); });
     } else if (const auto bad = measure_node(config, options.rounds.value_or(3), options.ranks_per_gpu, calibration)) {
-        say("only a node that passes can be calibrated: " + bad->reason.substr(bad->reason.find(' ') + 1));
+        say("only a node that passes can be calibrated: " + plain_reason(bad->reason));
         return bad->exit_status();
     }
     const Proposal proposal = calibration.propose(options.margin.value_or(0.2));

@@ -116,7 +116,7 @@ void Fleet::add(const RunRecord& run) {
 void Fleet::rate(Part& part, const std::optional<std::string>& serial, std::vector<Outlier>& ratings) const {
     std::ranges::sort(part.sightings, {}, &Sighting::time);
     for (auto& [metric, points] : part.speeds) {
-        std::ranges::sort(points);
+        std::ranges::sort(points, {}, &Point::time);
         std::vector<double> values(points.size());
         std::ranges::transform(points, values.begin(), &Point::value);
         ratings.push_back({.node = nodes_[part.sightings.back().node].summary.node,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <unordered_map>
 
 #include "fleet/exports.h"
@@ -92,7 +91,6 @@ class Fleet {
     struct Point {
         double time;
         double value;
-        auto operator<=>(const Point&) const = default;
     };
     struct Sighting {
         double time;
@@ -118,7 +116,6 @@ class Fleet {
     };
 
     static void note_run(Node& node, const RunRecord& run);
-    // `trend` gets the values in the order of time.
     void rate(Part& part, const std::optional<std::string>& serial, std::vector<Outlier>& ratings) const;
     void follow(const Part& part, const std::optional<std::string>& serial, FleetSummary& summary) const;
 

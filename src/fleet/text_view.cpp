@@ -2,14 +2,9 @@
 
 #include "fleet/views.h"
 #include "history/dates.h"
-#include "report/verdict.h"
 
 namespace gpugate {
 namespace {
-
-std::string plain(const std::string& reason) {
-    return reason.starts_with(reason_prefix) ? reason.substr(reason_prefix.size()) : reason;
-}
 
 FleetSection troubled_nodes(const FleetSummary& fleet) {
     FleetSection section{"Nodes whose last check did not pass", {{"node", "verdict", "time (UTC)", "reason"}}};
@@ -17,7 +12,7 @@ FleetSection troubled_nodes(const FleetSummary& fleet) {
         for (const NodeSummary& node : fleet.nodes)
             if (node.verdict == verdict)
                 section.table.push_back(
-                    {node.node, std::string(name(verdict)), format_date(node.time), plain(node.reason)});
+                    {node.node, std::string(name(verdict)), format_date(node.time), plain_reason(node.reason)});
     return section;
 }
 
@@ -36,7 +31,7 @@ FleetSection offenders(const FleetSummary& fleet) {
     FleetSection section{"Repeat offenders", {{"serial", "faults", "on", "last (UTC)", "reason"}}};
     for (const Offender& one : fleet.repeat_offenders)
         section.table.push_back({one.serial.value_or("(node)"), std::to_string(one.faults), join(one.nodes, ","),
-                                 format_date(one.time), plain(one.reason)});
+                                 format_date(one.time), plain_reason(one.reason)});
     return section;
 }
 

@@ -1,17 +1,13 @@
 #include "history/digest.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "history/dates.h"
 #include "report/table.h"
-#include "report/verdict.h"
 
 namespace gpugate {
 namespace {
-
-std::string plain(const std::string& reason) {
-    return reason.starts_with(reason_prefix) ? reason.substr(reason_prefix.size()) : reason;
-}
 
 std::string indices_of(const std::vector<Gpu>& gpus) {
     std::vector<int> indices(gpus.size());
@@ -27,13 +23,13 @@ std::string format_lines(const std::vector<RunRecord>& runs) {
     for (const RunRecord& run : runs)
         table.push_back({format_date(run.time), run.node, std::string(name(run.hook)), run.job ? run.job->id : "-",
                          std::string(name(run.level)), indices_of(run.gpus), std::string(name(run.verdict)),
-                         plain(run.reason)});
+                         plain_reason(run.reason)});
     return format_table(table);
 }
 
 std::string format_paragraph(const RunRecord& run) {
     Table table;
-    if (!run.reason.empty()) table.push_back({"reason", plain(run.reason)});
+    if (!run.reason.empty()) table.push_back({"reason", plain_reason(run.reason)});
     if (run.aftermath) table.push_back({"job", run.aftermath->message});
     for (const Gpu& gpu : run.gpus) table.push_back({"tested", gpu.label() + " " + gpu.name});
     for (const Status status : {Status::pass, Status::skip}) {
@@ -120,7 +116,8 @@ std::string format_history(const HistorySummary& history, bool in_full) {
     }
     Table spared{{"runs", "first (UTC)", "last (UTC)", "reason"}};
     for (const SparedDrain& one : history.would_have_drained)
-        spared.push_back({std::to_string(one.runs), format_date(one.first), format_date(one.last), plain(one.reason)});
+        spared.push_back(
+            {std::to_string(one.runs), format_date(one.first), format_date(one.last), plain_reason(one.reason)});
     if (spared.size() > 1) parts.push_back("Would have drained\n" + format_table(spared, "  "));
     return join(parts, "\n");
 }

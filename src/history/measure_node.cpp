@@ -77,7 +77,7 @@ std::optional<Report> measure_node(const Config& config, int rounds, std::option
         Checked checked = run_check(config, order);
         record(checked);
         if (checked.report.verdict == Status::warn && warned.insert(checked.report.check).second)
-            say("warning: " + checked.report.reason.substr(checked.report.reason.find(' ') + 1));
+            say("warning: " + plain_reason(checked.report.reason));
         calibration.add(fold(checked.report));
         return checked.report;
     };

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "config/key.h"
 #include "history/calibration.h"
 #include "report/table.h"

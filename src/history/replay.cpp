@@ -39,7 +39,7 @@ class Rerun {
         if (std::ranges::count(results_, Status::fail, &Result::status) == 0) return std::nullopt;
         Report report{.gpus = run_.gpus, .results = results_};
         conclude(report);
-        return report.reason.substr(reason_prefix.size());
+        return plain_reason(report.reason);
     }
 
     bool other_size = false;

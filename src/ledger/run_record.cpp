@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/verdict.h"
+
 namespace gpugate {
 namespace {
 
@@ -74,6 +76,10 @@ std::string tracking_name(const Report& report, const Gpu& gpu) {
             1)
         return *gpu.serial;
     return gpu.uuid.empty() ? report.node + "/" + gpu.pci_bus_id : gpu.uuid;
+}
+
+std::string plain_reason(const std::string& reason) {
+    return reason.starts_with(reason_prefix) ? reason.substr(reason_prefix.size()) : reason;
 }
 
 std::vector<Offence> offences_of(const Report& report) {

@@ -59,6 +59,9 @@ RunRecord read_record(std::string_view json);
 // several GPUs.
 std::string tracking_name(const Report& report, const Gpu& gpu);
 
+// A drain reason without its "gpugate: ".
+std::string plain_reason(const std::string& reason);
+
 // A check that failed, and whom it counts against.
 struct Offence {
     std::string check;

@@ -71,9 +71,8 @@ class Watch {
     Watched give_way() const { return {WatchOutcome::gave_way, node_ + ": the check was called off: " + called_off_}; }
     Watched summary_of(const Report& report) const {
         const std::string verdict = fmt::format("{}: {} check: {}", node_, name(report.level), name(report.verdict));
-        return {WatchOutcome::checked,
-                report.reason.empty() ? verdict : verdict + ": " + report.reason.substr(reason_prefix.size()), report,
-                report.exit_status()};
+        return {WatchOutcome::checked, report.reason.empty() ? verdict : verdict + ": " + plain_reason(report.reason),
+                report, report.exit_status()};
     }
 
     static bool is_starting(const NodeRow& row) {

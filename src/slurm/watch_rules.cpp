@@ -46,7 +46,7 @@ bool has_new_gpu(const Report& cause, const Report& latest) {
 }
 
 std::optional<std::string> why_not_cured(const Report& cause, const Report& latest) {
-    if (latest.verdict > Status::warn) return latest.reason.substr(latest.reason.find(' ') + 1);
+    if (latest.verdict > Status::warn) return plain_reason(latest.reason);
     if (latest.level < cause.level)
         return fmt::format("it failed a {} check, and this one was {}", name(cause.level), name(latest.level));
     if (has_new_gpu(cause, latest) && latest.level < Level::deep) return "a new GPU needs a deep check";

@@ -17,7 +17,7 @@ FleetSummary summary_of(const std::vector<Report>& reports) {
 }  // namespace
 
 TEST(noise_and_one_bad_run_make_no_outlier_but_a_slow_gpu_does) {
-    std::mt19937 random(3);  // NOLINT(cert-msc51-cpp): a failure should repeat
+    std::mt19937 random(3);
     std::vector<Report> reports;
     for (int node = 0; node < 20; ++node)
         for (int run = 0; run < 5; ++run)

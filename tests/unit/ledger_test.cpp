@@ -67,7 +67,7 @@ TEST(sixteen_writers_and_200_kills_lose_no_committed_run) {
     const Path state_dir = new_state_dir();
     const Path promised = unit::write_file("promised", "");
     const Descriptor promises(open(promised.c_str(), O_WRONLY | O_APPEND));
-    std::mt19937 random(5);  // NOLINT(cert-msc51-cpp): a failure should repeat
+    std::mt19937 random(5);
     int started = 0;
     std::array<pid_t, 16> writers{};
     for (pid_t& writer : writers) writer = start_writer(state_dir, started++, promises.get());
@@ -182,7 +182,7 @@ TEST(bad_records_are_refused_by_cause) {
 TEST(a_mutated_record_that_both_json_readers_take_reads_the_same_in_both) {
     const std::string json = encode(samples::report({.gpus = 1, .level = Level::passive, .faulty = 0}));
     const std::string alphabet = "\"\\{}[],:0123456789.-eEnu ";
-    std::mt19937 random(7);  // NOLINT(cert-msc51-cpp): a failure should repeat
+    std::mt19937 random(7);
     int compared = 0;
     for (int round = 0; round < 400; ++round) {
         std::string mutant = json;
