@@ -30,7 +30,7 @@ int check(const Config& config, Options options) {
         options.order.on_progress = show_progress;
     Checked checked = run_check(config, options.order);
     if (options.order.on_progress) show_progress("");
-    record(checked);
+    record(checked, /*asked_for=*/options.order.hook == Hook::prolog && options.order.level);
     print(options.json ? encode(checked.report) + "\n" : format_report(checked.report, use_colour()));
     return checked.report.exit_status();
 }

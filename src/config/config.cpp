@@ -24,7 +24,8 @@ std::vector<std::string> names_under(const std::string& prefix) {
     if (!also_known.empty()) known.push_back(also_known);
     // A right key in the wrong place is as common as a misspelt one.
     for (const auto& key : all_keys())
-        if (!nearest(member.key, known) && (key.path == member.key || key.path.ends_with("." + member.key)))
+        if ((prefix.empty() || !nearest(member.key, known)) &&
+            (key.path == member.key || key.path.ends_with("." + member.key)))
             member.reject(fmt::format("unknown key here; did you mean '{}'?", key.path));
     member.reject_key(known);
 }
