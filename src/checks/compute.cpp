@@ -30,6 +30,8 @@ class Load {
         const Instant deadline = now() + time;
         // Where one multiplication outlasts a slice, the clock ends the load before the count does.
         for (long slice = 0; slice < slices && !busy.empty() && (slice == 0 || now() < deadline); ++slice) {
+            if (session_.order.on_progress)
+                session_.order.on_progress(fmt::format("compute in {}, {}%", name(precision), 100 * slice / slices));
             run_slice(busy, precision, totals);
             busy = sound(busy);
         }

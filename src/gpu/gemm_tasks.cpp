@@ -67,7 +67,7 @@ class GemmLoad {
   private:
     bool multiply() { return blas_.multiply(gemm_, left_.address(), right_.address(), product_.address()); }
     void compare() {
-        device_.launch(CompareProduct{product_.address(), expected_.address(), product_.size() / sizeof(Cell),
+        device_.launch(CompareProduct{product_.address(), product_.size() / sizeof(Cell), expected_.address(),
                                       gemm_.output_type(), device_.tally()});
     }
     void enqueue(int calls) {

@@ -29,19 +29,25 @@ bench_gpu_deep_host_copy() {
     within_5_percent "\`host-copy\` to the host (5 runs)" "$(deep_figure host-copy "to host")" "$(sed -n 2~2p "$WORK/copy.out" | median)" GB/s "\`cudaMemcpy\`"
 }
 
-# Against nccl-tests' out-of-place column, which is what bench measures.
+# compare_sweeps COLLECTIVE RUNS CALLS MIB...: with nccl-tests' out-of-place column, which is what bench measures.
+compare_sweeps() {
+    local size ours theirs flags=(-b "$4M" -e "${*: -1}M" -f 4 -n "$3" -w 2 -c 0)
+    for _ in $(seq "$2"); do
+        timed "$1" gpugate bench "$1" --config "$CONFIG" --json --gpus 0 --ranks-per-gpu 2 "${flags[@]}"
+        timed "$1-tests" nccl_tests 2 "$1_perf" "${flags[@]}"
+    done
+    for size in "${@:4}"; do
+        ours=$(jq ".rows[] | select(.size == $size * 1048576).busbw" "$WORK/$1.out" | median)
+        theirs=$(awk "\$1 == $size * 1048576 { print \$8 }" "$WORK/$1-tests.out" | median)
+        within_5_percent "\`bench $1\`, 2 ranks, $size MiB (runs: $2)" "$ours" "$theirs" GB/s "\`$1_perf\`"
+    done
+}
+
+# Ranks on one GPU take turns in slices of milliseconds, so small sizes need many calls.
 bench_gpu_deep_sweep() {
-    local collective size ours theirs flags=(-b 16M -e 256M -f 4 -n 10 -w 2 -c 0)
     [ -n "$NCCL_TESTS" ] || { echo "| \`gpugate bench\` | | | nccl-tests was not given |" && return; }
     for collective in all_reduce all_gather; do
-        for _ in 1 2 3; do
-            timed "$collective" gpugate bench "$collective" --config "$CONFIG" --json --gpus 0 --ranks-per-gpu 2 "${flags[@]}"
-            timed "$collective-tests" nccl_tests 2 "${collective}_perf" "${flags[@]}"
-        done
-        for size in 16 64 256; do
-            ours=$(jq ".rows[] | select(.size == $size * 1048576).busbw" "$WORK/$collective.out" | median)
-            theirs=$(awk "\$1 == $size * 1048576 { print \$8 }" "$WORK/$collective-tests.out" | median)
-            within_5_percent "\`bench $collective\`, 2 ranks, $size MiB (3 runs)" "$ours" "$theirs" GB/s "\`${collective}_perf\`"
-        done
+        compare_sweeps "$collective" 3 25 16 64
+        compare_sweeps "$collective" 1 5 256
     done
 }

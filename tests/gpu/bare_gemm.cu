@@ -1,5 +1,5 @@
 // The baseline for `compute`: cuBLAS in a loop, with nothing between the calls. `bare_gemm SECONDS` prints the
-// TFLOP/s of each precision. A GPU at its power limit is faster on dull data, so shape and data are of the check's kind.
+// TFLOP/s of each precision. At its power limit a GPU's speed depends on the data, so that is of the check's kind.
 #include <cublas_v2.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

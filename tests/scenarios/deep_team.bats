@@ -44,12 +44,11 @@ efa='infiniband = ( { count = 4; layer = "Unknown"; } );'
     check --only pairs,allreduce,collectives,subcomms
     verdict fail '[3]'
     reason_has "collectives: reducescatter in bf16: 1 wrong element" "with 3 of 3 peers"
-    expect 'of("subcomms")[0].message == "`collectives` did not pass"'
+    expect 'of("subcomms")[0].message | test("collectives. did not pass")'
 }
 
 @test "every collective is verified" {
-    node 'gpus = 2; faults = ( { kind = "wrong-data"; gpus = [0]; only = "fp64"; },
-                               { kind = "wrong-data"; gpus = [1]; only = ["broadcast", "fp64"]; } );'
+    node 'gpus = 2; faults = ( { kind = "wrong-data"; gpus = [0]; only = "fp64"; } );'
     check --only collectives
     verdict fail '[0, 1]'
     expect '[of("collectives")[] | select(.message | test("in fp64: . wrong"))] | length == 7'

@@ -52,7 +52,7 @@ TEST(a_product_may_differ_only_in_the_sign_of_a_zero) {
     alignas(Cell) std::array<float, 4> found{-0.0F, 2, -3, 4};
     alignas(Cell) const std::array<float, 4> expected{0, 2, 3, 4};
     Tally tally;
-    run(CompareProduct{address_of(found.data()), address_of(expected.data()), 1, Element::fp32, address_of(&tally)});
+    run(CompareProduct{address_of(found.data()), 1, address_of(expected.data()), Element::fp32, address_of(&tally)});
     EXPECT(tally.wrong == 1 && tally.first == 2 && tally.bits == 0x80000000);
     EXPECT(std::isnan(found[1]));
 }

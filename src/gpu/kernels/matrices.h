@@ -79,8 +79,8 @@ struct ExpectProduct {
 // Also poisons the product, so that the next multiplication cannot pass by doing nothing.
 struct CompareProduct {
     DeviceAddress product;
-    DeviceAddress expected;
     Word count;  // of cells
+    DeviceAddress expected;
     Element type;
     DeviceAddress tally;
 
