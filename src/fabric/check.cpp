@@ -1,0 +1,138 @@
+#include "fabric/check.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "fabric/judge.h"
+
+namespace gpugate::fabric {
+namespace {
+
+constexpr Bytes default_pair_size = 64 * MiB;
+constexpr Bytes default_allreduce_size = 256 * MiB;
+
+class Check {
+  public:
+    Check(Teams& teams, double least_share) : teams_(teams), nodes_(teams.nodes()), least_share_(least_share) {
+        for (const Node& node : nodes_) rails_ = std::min(rails_, static_cast<int>(node.members.size()));
+    }
+
+    void pairs(const Limit& limit) {
+        if (nodes_.size() < 2) return note_skip("pairs", "there is only one node");
+        const Search found = search(rails_, {limit.min_busbw, least_share_}, limit.size.value_or(default_pair_size));
+        report_.rounds = found.rounds();
+        std::vector<std::string> larger;
+        for (const Node& node : nodes_)
+            if (std::ssize(node.members) > rails_) larger.push_back(node.name);
+        if (!larger.empty())
+            note_skip("pairs", fmt::format("rails from {} on, which only {} have", rails_, host_list(larger)));
+        // Whatever keeps a pair from finishing would do the same to all the nodes together.
+        broken_ = std::ranges::any_of(found.probes(), [&](const Probe& probe) {
+            return probe.sample.failure && (found.standing(probe.nodes.first, probe.rail) != Standing::good ||
+                                            found.standing(probe.nodes.second, probe.rail) != Standing::good);
+        });
+    }
+
+    void allreduce(const Limit& limit) {
+        if (broken_ || std::ranges::any_of(nodes_, [](const Node& node) { return node.failure.has_value(); }))
+            return note_skip("allreduce", "not every node can take part");
+        const Bytes size = limit.size.value_or(default_allreduce_size);
+        const auto passes = [&](const Measurement& one) {
+            return one.has_speed() && one.busbw >= limit.min_busbw.value_or(0);
+        };
+        std::vector<Measurement> tries;
+        // A failure is tried twice and a missed speed three times. Wrong data needs no second look.
+        do tries.push_back(teams_.measure({teams_.all_ranks()}, size).at(0));
+        while (!passes(tries.back()) && tries.back().mismatches.count == 0 && !tries.back().ran_out_of_time() &&
+               tries.size() < (tries.back().has_speed() ? 3U : 2U));
+        out_of_time_ = out_of_time_ || tries.back().ran_out_of_time();
+
+        const bool named = std::ranges::any_of(
+            report_.findings, [](const Charge& one) { return one.culprit || one.status > Status::warn; });
+        // Rails leave out the links inside a node, which the whole allocation uses too.
+        if (!passes(tries.back()) && !named && !out_of_time_ && rails_ > 1 && nodes_.size() > 2)
+            search(0, {.least_share = least_share_}, size);
+        judge_allreduce(tries, nodes_, size, limit.min_busbw, report_);
+    }
+
+    FabricReport finish() {
+        teams_.dismiss();
+        judge_nodes(nodes_, report_);
+        if (out_of_time_)
+            report_.findings.push_back(
+                {.status = Status::error, .message = "the check ran out of time", .remedy = "raise fabric.timeout"});
+        for (const Node& node : nodes_) {
+            NodeEntry& entry = report_.nodes.emplace_back(NodeEntry{node.name});
+            for (const Member& member : node.members)
+                if (!member.port.gpu.uuid.empty()) entry.rails.push_back(member.port);
+        }
+        return std::move(report_);
+    }
+
+  private:
+    void note_skip(const std::string& check, const std::string& why) {
+        report_.results.push_back({.check = check, .status = Status::skip, .message = why});
+    }
+
+    bool has_failed(int node) const { return nodes_.at(static_cast<size_t>(node)).failure.has_value(); }
+    int rank_on(int node, int rail) const {
+        return nodes_.at(static_cast<size_t>(node)).members.at(static_cast<size_t>(rail)).rank;
+    }
+
+    std::vector<Probe> run_round(const std::vector<Pairing>& pairings, int rails, Bytes size) {
+        std::vector<Probe> probes;
+        std::vector<Team> teams;
+        for (const Pairing& pair : pairings)
+            for (int rail = 0; rail < std::max(rails, 1); ++rail) {
+                probes.push_back({.nodes = pair, .rail = rail});
+                teams.push_back(rails == 0 ? teams_.ranks_of({pair.first, pair.second})
+                                           : Team{rank_on(pair.first, rail), rank_on(pair.second, rail)});
+            }
+        const auto measurements = teams_.measure(teams, size);
+        // A switch has few multicast slots. A pair of single GPUs takes none, and is left to its workers' exit.
+        if (rails == 0) teams_.release(teams);
+        for (size_t i = 0; i < probes.size(); ++i) probes[i].sample = measurements[i];
+        out_of_time_ = std::ranges::any_of(measurements, &Measurement::ran_out_of_time);
+        // A node that has failed by itself tells nothing about its partner.
+        std::erase_if(probes, [&](const Probe& probe) {
+            return probe.sample.ran_out_of_time() ||
+                   (probe.sample.failure && (has_failed(probe.nodes.first) || has_failed(probe.nodes.second)));
+        });
+        return probes;
+    }
+
+    // With no rails, all the GPUs of two nodes form one team.
+    Search search(int rails, SpeedRule rule, Bytes size) {
+        Search search(static_cast<int>(nodes_.size()), std::max(rails, 1), rule);
+        while (!out_of_time_) {
+            for (int node = 0; node < search.nodes(); ++node)
+                if (has_failed(node)) search.withdraw(node);
+            const auto pairings = search.next_round();
+            if (pairings.empty()) break;
+            auto probes = run_round(pairings, rails, size);
+            if (!probes.empty()) search.record(std::move(probes));
+        }
+        judge_search(search, nodes_, size, rails > 0, report_);
+        return search;
+    }
+
+    Teams& teams_;
+    const std::vector<Node>& nodes_;
+    double least_share_;
+    int rails_ = INT_MAX;
+    bool broken_ = false;
+    bool out_of_time_ = false;
+    FabricReport report_;
+};
+
+}  // namespace
+
+FabricReport check_fabric(Teams& teams, const Limit& pairs, const Limit& allreduce, double least_share) {
+    // Pairs go first: where one hangs, those that work show how soon the wait can be given up.
+    Check check(teams, least_share);
+    check.pairs(pairs);
+    check.allreduce(allreduce);
+    return check.finish();
+}
+
+}  // namespace gpugate::fabric

@@ -1,0 +1,132 @@
+#include "fabric/layout.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace gpugate::fabric {
+namespace {
+
+std::string counted(size_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// Says what is wrong with the node's ranks, or gives each its GPU.
+std::optional<std::string> seat(Node& node, const std::vector<Reply>& surveys, bool as_nodes) {
+    const auto survey_of = [&](const Member& member) -> const Survey& {
+        return surveys.at(static_cast<size_t>(member.rank)).survey.value();
+    };
+    if (as_nodes) {
+        Member& member = node.members.at(0);
+        const auto& ports = survey_of(member).ports;
+        member.port = ports.at(static_cast<size_t>(member.rank) % ports.size());
+        member.devices = {member.port.gpu.uuid};
+        return std::nullopt;
+    }
+
+    std::set<std::string> free;
+    for (const Member& member : node.members)
+        for (const Port& port : survey_of(member).ports) free.insert(port.gpu.uuid);
+    if (free.size() != node.members.size())
+        return fmt::format("{} for {}; start one rank for each GPU, as with --ntasks-per-node={}",
+                           counted(node.members.size(), "rank"), counted(free.size(), "GPU"), free.size());
+
+    std::ranges::stable_sort(node.members, {}, [&](const Member& member) { return survey_of(member).ports.size(); });
+    for (Member& member : node.members) {
+        const Survey& survey = survey_of(member);
+        const auto port =
+            std::ranges::find_if(survey.ports, [&](const Port& one) { return free.contains(one.gpu.uuid); });
+        if (port == survey.ports.end()) return "two ranks are bound to the same GPU; start one rank for each GPU";
+        free.erase(port->gpu.uuid);
+        member.port = *port;
+        for (const Port& seen : survey.ports) member.devices.push_back(seen.gpu.uuid);
+        // What is hidden from this rank is another job's, unless it is another rank's.
+        node.busy = node.busy || survey.busy ||
+                    static_cast<size_t>(survey.unknown_gpus) + survey.ports.size() > node.members.size();
+    }
+    std::ranges::sort(node.members, {}, [](const Member& member) { return member.port.gpu.pci_bus_id; });
+    return std::nullopt;
+}
+
+// Numbers in order, as "01-03,07". Slurm pads every number of a range to the width of its first.
+std::string ranges_of(const std::vector<std::string>& numbers) {
+    std::vector<std::pair<std::string, std::string>> ranges;
+    for (const std::string& number : numbers) {
+        if (!ranges.empty() &&
+            number == fmt::format("{:0{}}", std::stol(ranges.back().second) + 1, ranges.back().first.size()))
+            ranges.back().second = number;
+        else
+            ranges.emplace_back(number, number);
+    }
+    std::vector<std::string> texts(ranges.size());
+    std::ranges::transform(ranges, texts.begin(), [](const auto& range) {
+        return range.first == range.second ? range.first : range.first + "-" + range.second;
+    });
+    return join(texts, ",");
+}
+
+}  // namespace
+
+std::vector<Node> group_ranks(const std::vector<std::string>& names, bool as_nodes) {
+    if (names.size() < 2) throw Error("there is only one rank; start one for each GPU of the allocation");
+    if (as_nodes && std::ranges::count(names, names[0]) != std::ssize(names))
+        throw Error("--ranks-as-nodes is for one host, but the ranks are on {}", host_list(names));
+    std::vector<Node> nodes;
+    std::map<std::string, size_t> positions;
+    for (size_t rank = 0; rank < names.size(); ++rank) {
+        const std::string name = as_nodes ? fmt::format("{}-rank{}", names[rank], rank) : names[rank];
+        const auto [position, is_new] = positions.emplace(name, nodes.size());
+        if (is_new) nodes.push_back({name});
+        nodes[position->second].members.push_back({static_cast<int>(rank)});
+    }
+    return nodes;
+}
+
+void seat_ranks(std::vector<Node>& nodes, const std::vector<Reply>& surveys, bool as_nodes) {
+    for (Node& node : nodes)
+        for (const Member& member : node.members)
+            if (!node.failure) node.failure = surveys.at(static_cast<size_t>(member.rank)).failure;
+    // A driver that fails everywhere is more likely a launch on nodes without GPUs.
+    const bool some_work = std::ranges::any_of(nodes, [](const Node& node) { return !node.failure; });
+
+    std::vector<std::pair<std::string, std::vector<std::string>>> troubles;
+    for (Node& node : nodes) {
+        if (node.failure && (node.silent || (node.failure->is_evidence() && some_work))) continue;
+        const auto trouble = node.failure ? "no GPU to test: " + node.failure->message : seat(node, surveys, as_nodes);
+        if (!trouble) continue;
+        const auto known = std::ranges::find_if(troubles, [&](const auto& one) { return one.first == *trouble; });
+        (known == troubles.end() ? troubles.emplace_back(*trouble, std::vector<std::string>{}) : *known)
+            .second.push_back(node.name);
+    }
+    if (troubles.empty()) return;
+    throw Error("{}: {}{}", host_list(troubles[0].second), troubles[0].first,
+                troubles.size() == 1 ? "" : fmt::format(" (and other trouble on {})", host_list(troubles[1].second)));
+}
+
+Limit common_limit(const std::vector<Limit>& limits) {
+    Limit common = limits.empty() ? Limit{} : limits[0];
+    for (const Limit& limit : limits)
+        common.min_busbw = limit.size == common.size ? std::min(common.min_busbw, limit.min_busbw) : std::nullopt;
+    return common;
+}
+
+std::string host_list(const std::vector<std::string>& names) {
+    constexpr size_t most_digits = 9;
+    std::vector<std::string> entries;
+    std::map<std::string, std::vector<std::string>> numbers;  // by prefix
+    for (const std::string& name : std::set(names.begin(), names.end())) {
+        const size_t start = name.find_last_not_of("0123456789") + 1;
+        if (start == name.size() || name.size() - start > most_digits)
+            entries.push_back(name);
+        else
+            numbers[name.substr(0, start)].push_back(name.substr(start));
+    }
+    for (auto& [prefix, its] : numbers) {
+        std::ranges::stable_sort(its, {}, &std::string::size);
+        entries.push_back(its.size() == 1 ? prefix + its[0] : fmt::format("{}[{}]", prefix, ranges_of(its)));
+    }
+    std::ranges::sort(entries);
+    return join(entries, ",");
+}
+
+}  // namespace gpugate::fabric

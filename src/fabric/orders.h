@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu/bench_tasks.h"
+#include "gpu/failure.h"
+#include "gpu/identity.h"
+
+// What rank 0 tells the ranks, itself among them, and what they answer.
+namespace gpugate::fabric {
+
+enum class Step { hello, survey, open, invite, join, leave, warm_up, time, room, sweep, dismiss, exit };
+GPUGATE_NAMES(Step, "hello", "survey", "open", "invite", "join", "leave", "warm-up", "time", "room", "sweep", "dismiss",
+              "exit")
+
+// The network adapter of a GPU.
+struct Nic {
+    std::string name;
+    bool certain = false;  // NCCL said so; otherwise it is the nearest on the PCI bus
+    GPUGATE_FIELDS(name, certain)
+};
+
+struct Port {
+    Gpu gpu;
+    std::optional<Nic> nic;
+    GPUGATE_FIELDS(gpu, nic)
+};
+
+// A size to measure at, and the least bus bandwidth at that size.
+struct Limit {
+    std::optional<Bytes> size;
+    std::optional<double> min_busbw;
+    GPUGATE_FIELDS(size, min_busbw)
+};
+
+// What a rank finds on its node.
+struct Survey {
+    std::vector<Port> ports;  // the job's GPUs, as far as this rank sees them
+    int unknown_gpus = 0;     // on the node but hidden from this rank
+    bool busy = false;        // another job uses, or may use, one of the node's GPUs
+    Limit pairs;              // from the profile of this node
+    Limit allreduce;
+    GPUGATE_FIELDS(ports, unknown_gpus, busy, pairs, allreduce)
+};
+
+struct Order {
+    Step step = Step::exit;
+    int number = 0;  // a reply repeats it, so that a late one is not taken for the next
+    Seconds limit{};
+    bool starting = false;
+    int nodes = 0;  // survey: the shape of the allocation
+    int gpus_per_node = 0;
+    std::vector<std::string> devices;  // open: the UUIDs that the worker sees, and the position of its own
+    int ordinal = 0;
+    std::optional<Join> join;
+    std::optional<TimeCollective> collective;  // warm-up and time; leave reads its communicator
+    std::optional<TimeStep> sweep;
+    GPUGATE_FIELDS(step, number, limit, starting, nodes, gpus_per_node, devices, ordinal, join, collective, sweep)
+};
+
+struct Reply {
+    int number = 0;
+    std::optional<Failure> failure;
+    std::string node;  // hello
+    std::optional<Survey> survey;
+    Invitation invitation;
+    CollectiveReading reading;
+    std::optional<Nic> nic;
+    Bytes free = 0;  // room
+    std::optional<StepReading> sweep;
+    GPUGATE_FIELDS(number, failure, node, survey, invitation, reading, nic, free, sweep)
+};
+
+// Between the ranks' watches (fabric/watch.h).
+enum class Sign { beat, appointment, ping, pong, leaving };
+GPUGATE_NAMES(Sign, "beat", "appointment", "ping", "pong", "leaving")
+
+struct Pulse {
+    Sign sign = Sign::beat;
+    std::string node;            // appointment: rank 0's
+    std::optional<int> witness;  // and a rank on a third node
+    GPUGATE_FIELDS(sign, node, witness)
+};
+
+}  // namespace gpugate::fabric

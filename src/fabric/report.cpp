@@ -1,0 +1,125 @@
+#include "fabric/report.h"
+
+#include <algorithm>
+#include <map>
+
+#include "fabric/layout.h"
+#include "report/verdict.h"
+
+namespace gpugate::fabric {
+namespace {
+
+constexpr size_t most_problems = 8;
+
+std::string part_text(const Port& port) {
+    if (!port.nic) return port.gpu.label();
+    return port.nic->certain ? fmt::format("NIC {} of {}", port.nic->name, port.gpu.label())
+                             : fmt::format("{}, nearest NIC {}", port.gpu.label(), port.nic->name);
+}
+
+std::string line(Status status, const std::string& check, const std::string& text) {
+    return printable(fmt::format("{:<6} {:<11}{}", name(status), check, text)) + "\n";
+}
+
+std::string speeds_of(const std::vector<const TeamResult*>& passed) {
+    const auto [least, most] = std::ranges::minmax(passed, {}, &TeamResult::value);
+    if (least->message == most->message) return least->message;
+    return fmt::format("{} to {}", format_figure(least->value.value_or(0)), most->message);
+}
+
+// Problems one by one, up to a screenful, and one line for all that passed.
+std::string format_round(const std::vector<const TeamResult*>& results) {
+    const std::string& check = results[0]->check;
+    if (results[0]->nodes.empty()) {
+        const std::string again = results[0]->round > 1 ? "again: " : "";
+        return line(results[0]->status, check, again + results[0]->message);
+    }
+    const std::string round = fmt::format("round {}", results[0]->round);
+    std::string text;
+    std::vector<const TeamResult*> passed;
+    size_t problems = 0;
+    for (const TeamResult* result : results) {
+        if (result->status == Status::pass)
+            passed.push_back(result);
+        else if (++problems <= most_problems)
+            text += line(result->status, check,
+                         fmt::format("{}, {}{}: {}", round, join(result->nodes, " and "),
+                                     result->rail ? fmt::format(", rail {}", *result->rail) : "", result->message));
+    }
+    if (problems > most_problems) text += fmt::format("{:<18}and {} more\n", "", problems - most_problems);
+    if (passed.empty()) return text;
+    return line(Status::pass, check,
+                fmt::format("{}, {} of {}: {}", round, passed.size(), results.size(), speeds_of(passed))) +
+           text;
+}
+
+std::string format_results(const std::vector<TeamResult>& results) {
+    std::string text;
+    std::vector<const TeamResult*> round;
+    for (const TeamResult& result : results) {
+        if (!round.empty() && (round[0]->check != result.check || round[0]->round != result.round ||
+                               round[0]->nodes.empty() || result.nodes.empty()))
+            text += format_round(std::exchange(round, {}));
+        round.push_back(&result);
+    }
+    return round.empty() ? text : text + format_round(round);
+}
+
+}  // namespace
+
+std::string Charge::describe_part() const {
+    std::vector<std::string> names(parts.size());
+    std::ranges::transform(parts, names.begin(), part_text);
+    const std::string where =
+        rails.empty() ? "" : fmt::format("rail{} {}", rails.size() > 1 ? "s" : "", join(rails, ","));
+    if (parts.empty() || parts.size() > 2) return where.empty() ? message : where + ": " + message;
+    return fmt::format("{}, {}: {}", where, join(names, " and "), message);
+}
+
+std::string Charge::describe() const {
+    if (!culprit) return describe_part();
+    return *culprit + (rails.empty() ? ": " : " ") + describe_part();
+}
+
+void conclude(FabricReport& report) {
+    std::ranges::stable_sort(report.findings, std::greater{},
+                             [](const Charge& charge) { return std::pair(charge.status, charge.culprit.has_value()); });
+    report.verdict = report.findings.empty() ? Status::skip : report.findings[0].status;
+    for (const TeamResult& result : report.results) report.verdict = std::max(report.verdict, result.status);
+
+    std::set<std::string> named;
+    for (const Charge& charge : report.findings)
+        if (charge.culprit) named.insert(*charge.culprit);
+    report.culprits.assign(named.begin(), named.end());
+    report.exclude = host_list(report.culprits);
+    if (!report.findings.empty()) report.reason = make_reason(report.findings[0].describe(), report.findings[0].remedy);
+    if (report.verdict != Status::skip) return;
+    report.verdict = Status::error;
+    report.reason = make_reason("nothing could be measured", "");
+}
+
+std::string format_report(const FabricReport& report) {
+    std::vector<std::string> names;
+    size_t gpus = 0;
+    for (const NodeEntry& node : report.nodes) {
+        names.push_back(node.name);
+        gpus += node.rails.size();
+    }
+    std::string text;
+    if (!names.empty())
+        text = fmt::format("gpugate-fabric: {} GPU{} on {} node{}: {}\n\n", gpus, gpus == 1 ? "" : "s", names.size(),
+                           names.size() == 1 ? "" : "s", printable(host_list(names)));
+    if (!report.results.empty()) text += format_results(report.results) + "\n";
+
+    text += fmt::format("Verdict: {} in {:.2f} s\n", name(report.verdict), report.seconds.count());
+    if (report.findings.empty() && !report.reason.empty())
+        text += fmt::format("Reason: {}\n", report.reason.substr(reason_prefix.size()));
+    for (const Charge& charge : report.findings)
+        text += fmt::format("{}: {}; {}\n", charge.culprit ? "Culprit" : "Finding", printable(charge.describe()),
+                            charge.remedy);
+    if (!report.exclude.empty()) text += fmt::format("Avoid with: --exclude={}\n", report.exclude);
+    for (const auto& action : report.actions) text += fmt::format("Action: {}\n", printable(action));
+    return text;
+}
+
+}  // namespace gpugate::fabric

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fabric/orders.h"
+#include "report/result.h"
+
+namespace gpugate::fabric {
+
+// One all-reduce.
+struct TeamResult {
+    std::string check;  // "pairs", "allreduce" or "node-pairs"
+    Status status = Status::pass;
+    std::vector<std::string> nodes;  // empty for the whole allocation
+    std::optional<int> rail;
+    int round = 1;
+    std::optional<double> value;
+    std::optional<double> limit;
+    std::string unit = "GB/s";
+    std::optional<Bytes> size;
+    int iterations = 0;
+    Seconds seconds{};
+    std::string message;
+    GPUGATE_FIELDS(check, status, nodes, rail, round, value, limit, unit, size, iterations, seconds, message)
+};
+
+// One thing that is wrong.
+struct Charge {
+    Status status = Status::fail;
+    std::optional<std::string> culprit;
+    std::vector<std::string> suspects;  // when it is one of these, but which is not known
+    std::vector<int> rails;             // none if it is not a matter of single rails
+    std::vector<Port> parts;            // the culprit's GPU and NIC on each of those
+    std::string message;
+    std::string remedy;
+    bool drains = false;  // it is certain enough for --drain
+    bool soft = true;     // a broken switch or a wrong floor could do it to many nodes: drain_limit applies
+    GPUGATE_FIELDS(status, culprit, suspects, rails, parts, message, remedy, drains, soft)
+
+    // The part and what it did, without the node: "NIC mlx5_1 of GPU 1 (serial 165): 11.2 < 30 GB/s with n[1-2]".
+    std::string describe_part() const;
+    std::string describe() const;
+};
+
+struct NodeEntry {
+    std::string name;
+    std::vector<Port> rails;
+    GPUGATE_FIELDS(name, rails)
+};
+
+// One run, as `gpugate-fabric --json` prints it.
+struct FabricReport {
+    int schema = 1;
+    Status verdict = Status::error;
+    Seconds seconds{};
+    std::string reason;
+    std::vector<std::string> culprits;
+    std::string exclude;  // the culprits as a host list
+    int rounds = 0;       // of `pairs`
+    std::vector<Charge> findings;
+    std::vector<std::string> actions;  // what --drain and --requeue did, or why not
+    std::vector<NodeEntry> nodes;
+    std::vector<TeamResult> results;
+    GPUGATE_FIELDS(schema, verdict, seconds, reason, culprits, exclude, rounds, findings, actions, nodes, results)
+
+    int exit_status() const { return verdict == Status::fail ? 1 : verdict == Status::error ? 2 : 0; }
+};
+
+// Derives verdict, reason, culprits and exclude from the findings and results.
+void conclude(FabricReport& report);
+
+std::string format_report(const FabricReport& report);
+
+}  // namespace gpugate::fabric

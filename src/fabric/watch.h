@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "fabric/orders.h"
+#include "fabric/post.h"
+#include "fabric/report.h"
+
+namespace gpugate::fabric {
+
+// Unless it is set again in time, the process ends with this status, after a line on stderr if there is a message.
+// This works whatever its threads are stuck in.
+void set_alarm(Seconds limit, const std::string& message, int status);
+
+// Rank 0 notices the other ranks' silence; this thread, on every rank, notices that of rank 0. A deputy on another
+// node then speaks in its place. It also takes a last roll call when the launcher ends the run, as it does when a rank
+// dies.
+class Watch {
+  public:
+    // Reports what was found, and gives the exit status. With `last_words`, there is no time to act on it.
+    using Announce = std::function<int(std::vector<Charge> findings, bool last_words)>;
+
+    Watch(Post& post, Announce announce);
+
+    // On rank 0, as soon as it knows each rank's node.
+    void appoint_deputy(const std::vector<std::string>& nodes);
+    // The verdict is in, so that a signal from here on is no news: requeueing the job sends one.
+    void stand_down() { stood_down_ = true; }
+
+  private:
+    void keep(const std::stop_token& stop);
+    void read_post();
+    void beat();
+    void look_for_leader();
+    [[noreturn]] void take_last_roll_call();
+    void tell(int rank, const Pulse& pulse) { post_.send(rank, Topic::watch, encode(pulse)); }
+
+    Post& post_;
+    Announce announce_;
+    std::mutex mutex_;
+    std::vector<std::string> nodes_;  // on rank 0, by rank
+    std::optional<int> deputy_;
+    std::optional<Pulse> appointment_;  // on the deputy
+    std::set<int> leaving_;
+    WakingTime since_beat_;
+    int beats_ = 0;
+    bool pinged_ = false;
+    bool ponged_ = false;
+    std::atomic<bool> stood_down_ = false;
+    std::jthread thread_;
+};
+
+}  // namespace gpugate::fabric
