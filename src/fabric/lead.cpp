@@ -78,8 +78,7 @@ int run(Dispatcher& dispatcher, Watch& watch, const Options& options) {
                                        with_flags(teams.allreduce_limit(), options.allreduce),
                                        options.brief.as_nodes ? 0 : settings.fabric.min_share);
     report.seconds = budget.elapsed();
-    if (options.requeue) watch.stand_down();
-    return announce(std::move(report), options);
+    return watch.claim_verdict() ? announce(std::move(report), options) : 1;
 }
 
 }  // namespace
@@ -94,7 +93,10 @@ int lead(Post& post, Watch& watch, const Options& options) {
     } catch (const std::exception& problem) {
         complain(problem.what());
     }
-    if (!dispatcher.lost().empty()) post.abort(std::max(status, 1));
+    if (!dispatcher.lost().empty()) {
+        watch.claim_verdict();
+        post.abort(std::max(status, 1));
+    }
     for (int rank = 0; rank < post.ranks(); ++rank) post.send(rank, Topic::order, encode(Order{Step::exit}));
     return status;
 }

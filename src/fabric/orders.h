@@ -74,8 +74,8 @@ struct Reply {
 };
 
 // Between the ranks' watches (fabric/watch.h).
-enum class Sign { beat, appointment, ping, pong, leaving };
-GPUGATE_NAMES(Sign, "beat", "appointment", "ping", "pong", "leaving")
+enum class Sign { beat, appointment, ping, pong, leaving, verdict };
+GPUGATE_NAMES(Sign, "beat", "appointment", "ping", "pong", "leaving", "verdict")
 
 struct Pulse {
     Sign sign = Sign::beat;

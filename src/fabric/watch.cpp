@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <condition_variable>
 #include <csignal>
@@ -21,6 +22,7 @@ constexpr Seconds orphan_limit{60};
 constexpr Seconds witness_limit{2};
 // mpirun sends SIGKILL a second after SIGTERM.
 constexpr Seconds roll_call_span{0.5};
+constexpr size_t most_absentees = 2;
 
 // A signal handler can reach nothing else.
 std::array<char, 400> alarm_message;
@@ -61,11 +63,18 @@ void Watch::appoint_deputy(const std::vector<std::string>& nodes) {
     tell(*deputy_, {Sign::appointment, nodes[0], first_outside(nodes[0], nodes.at(static_cast<size_t>(*deputy_)))});
 }
 
+bool Watch::claim_verdict() {
+    const std::lock_guard lock(mutex_);
+    read_post();
+    if (deputy_) tell(*deputy_, {Sign::verdict});
+    return !std::exchange(verdict_given_, true);
+}
+
 void Watch::keep(const std::stop_token& stop) {
     std::condition_variable_any never;
     for (std::unique_lock lock(mutex_); !stop.stop_requested();) {
         read_post();
-        if (terminated && !stood_down_) take_last_roll_call();
+        if (terminated && !verdict_given_) take_last_roll_call();
         if (post_.rank() == 0) beat();
         if (appointment_) look_for_leader();
         never.wait_for(lock, stop, look_interval, [] { return false; });
@@ -77,6 +86,7 @@ void Watch::read_post() {
         const auto pulse = decode<Pulse>(letter->text);
         if (pulse.sign == Sign::appointment) appointment_ = pulse;
         if (pulse.sign == Sign::ping) tell(letter->from, {Sign::pong});
+        if (pulse.sign == Sign::verdict) verdict_given_ = true;
         if (pulse.sign == Sign::pong) ponged_ = true;
         if (pulse.sign == Sign::leaving) leaving_.insert(letter->from);
         if (letter->from != 0 || post_.rank() == 0) continue;
@@ -105,6 +115,8 @@ void Watch::look_for_leader() {
     if (silence < silence_limit || (witness && !ponged_)) return;
     // Slurm's commands may take longer than the alarm, and have limits of their own.
     alarm(0);
+    if (verdict_given_) post_.abort(1);
+    tell(0, {Sign::verdict});
     post_.abort(announce_(
         {charge_silence(appointment_->node, "rank 0 stopped answering", node_name(own_environment()), ponged_)},
         false));
@@ -124,6 +136,8 @@ void Watch::take_last_roll_call() {
     };
     for (int rank = 1; rank < std::ssize(nodes_); ++rank) note(rank, nodes_[static_cast<size_t>(rank)]);
     if (appointment_) note(0, appointment_->node);
+    // One death is enough to end a run, so a crowd of absentees only shows that the post was slow.
+    if (findings.size() > most_absentees || verdict_given_) findings.clear();
     const int status = findings.empty() ? 128 + SIGTERM : announce_(std::move(findings), true);
     // The first rank to exit would make the launcher kill the one that has something to say.
     std::this_thread::sleep_for(roll_call_span / 2);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -29,8 +29,9 @@ class Watch {
 
     // On rank 0, as soon as it knows each rank's node.
     void appoint_deputy(const std::vector<std::string>& nodes);
-    // The verdict is in, so that a signal from here on is no news: requeueing the job sends one.
-    void stand_down() { stood_down_ = true; }
+    // On rank 0, before it reports. A signal is no news from then on: aborting or requeueing sends one. False if the
+    // deputy has already spoken.
+    bool claim_verdict();
 
   private:
     void keep(const std::stop_token& stop);
@@ -51,7 +52,7 @@ class Watch {
     int beats_ = 0;
     bool pinged_ = false;
     bool ponged_ = false;
-    std::atomic<bool> stood_down_ = false;
+    bool verdict_given_ = false;
     std::jthread thread_;
 };
 

@@ -1,0 +1,36 @@
+# gpugate-fabric beside nccl-tests, with four ranks that pose as nodes on one GPU.
+# shellcheck shell=bash
+
+fabric_of_four() {
+    mpirun --allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader -np 4 \
+        gpugate-fabric --config "$CONFIG" --ranks-as-nodes --json "$@"
+}
+
+# The same all-reduces: two pairs at once, then all four ranks, with as many timed calls as gpugate-fabric made.
+perf_of_four() {
+    local calls flags=(-b "$1" -e "$1" -w 2)
+    read -ra calls < <(tail -n 1 "$WORK/ours.out" | jq -r '[.results[0, -1].iterations] | @tsv')
+    NCCL_TESTS_SPLIT="DIV 2" timed pairs nccl_tests 4 all_reduce_perf "${flags[@]}" -n "${calls[0]}"
+    timed whole nccl_tests 4 all_reduce_perf "${flags[@]}" -n "${calls[1]}"
+}
+
+bench_gpu_fabric() {
+    local size=64M runs=$((RUNS < 3 ? RUNS : 3)) ours theirs took pairs whole work
+    work="gpugate-fabric, 4 ranks posing as nodes, 64 MiB (median of $runs)"
+    for _ in $(seq "$runs"); do
+        timed ours fabric_of_four --size $size --pair-size $size
+        [ -z "$NCCL_TESTS" ] || perf_of_four $size
+    done
+    ours=$(jq 'select(.verdict == "pass") | .results[-1].value' "$WORK/ours.out" | median)
+    took=$(median_time ours)
+    if [ -z "$NCCL_TESTS" ]; then
+        echo "| $work | $ours GB/s, in $took s | not compared | nccl-tests is absent |"
+        return
+    fi
+    theirs=$(awk '/Avg bus bandwidth/ { print $NF }' "$WORK/whole.out" | median)
+    pairs=$(median_time pairs) whole=$(median_time whole)
+    row "$work: bus bandwidth" "$ours GB/s" "within 5%" "all_reduce_perf: $theirs GB/s" \
+        "$ours >= 0.95 * $theirs && $ours <= 1.05 * $theirs"
+    row "$work: pairs and the whole" "$took s" "no longer" "all_reduce_perf: $pairs s for the pairs, $whole s for the whole" \
+        "$took <= $pairs + $whole"
+}

@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# gpugate-fabric under real Slurm and real Open MPI, on five simulated nodes of two GPUs.
+
+load cluster
+
+FLOORS='fabric = { pairs = { min_busbw = 30; }; allreduce = { min_busbw = 30; }; };'
+SLOW='gpus = 2; faults = ( { kind = "slow"; factor = 0.2; } );'
+
+setup_file() {
+    [ -x "$BUILD/gpugate-fabric" ] || skip "gpugate-fabric was not built"
+    cluster_up --nodes 5 --plugin none
+    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo
+}
+teardown_file() { cluster_down; }
+setup() {
+    cluster_reset
+    # One test's marks would be closed to the next one's user.
+    find "$CLUSTER"/nodes/*/sim -type f ! -name scenario.conf -delete
+    cluster_configure "$FLOORS"
+    PROGRAM=(gpugate-fabric --config "$CLUSTER/gpugate.conf")
+}
+teardown() {
+    [ ! -e out ] || cat out
+    cluster_logs
+}
+
+# The simulated ranks meet in a file there, and here they belong to a user.
+open_nodes() { chmod 1777 "$CLUSTER"/nodes/*/sim; }
+
+# fabric [operator] FLAG...: on n[1-4], by default as a user. Leaves the JSON report in $output.
+fabric() {
+    local as=(as_user)
+    open_nodes
+    [ "${1:-}" != operator ] || { as=(timeout 90) && shift; }
+    output=$("${as[@]}" srun --mpi=pmix -w 'n[1-4]' --ntasks-per-node=2 --gres=gpu:2 "${PROGRAM[@]}" --json "$@" 3>&-) &&
+        status=0 || status=$?
+    [ -n "$output" ]
+}
+
+# job SBATCH_OPTION...: checks three nodes, then notes where its payload ran. Prints its id.
+job() {
+    open_nodes
+    submit -N3 --ntasks-per-node=2 --gres=gpu:2 --open-mode=append -o out "$@" \
+        --wrap "srun --mpi=pmix ${PROGRAM[*]} --requeue || exit; echo \$SLURM_JOB_NODELIST >>payload"
+}
+
+@test "healthy nodes pass, and --drain drains none" {
+    fabric operator --drain
+    verdict pass
+    expect '(.nodes | map(.name)) == ["n1", "n2", "n3", "n4"] and .actions == []'
+}
+
+@test "a slow node is named, and a user cannot drain it" {
+    cluster_node n2 "$SLOW"
+    fabric --drain
+    verdict fail '["n2"]'
+    expect '.findings[0].rails == [0, 1] and (.actions[0] | test("n2 could NOT be drained"))'
+    in_service n2
+}
+
+@test "a slow rail is named by its NIC and GPU, and drains its node alone" {
+    cluster_node n4 'gpus = 2; node = 4; infiniband = ( { count = 2; } );
+        faults = ( { kind = "slow"; gpus = [1]; factor = 0.2; } );'
+    fabric operator --drain
+    verdict fail '["n4"]'
+    is_drained n4
+    [[ $(node_reason n4) == "gpugate: network rail 1, GPU 1 (serial 1650000000401), nearest NIC mlx5_1: 9 < 30 GB/s"* ]]
+    for node in n1 n2 n3; do in_service "$node"; done
+}
+
+@test "drain_limit holds back a slow node, but not one that corrupts data" {
+    cluster_configure "$FLOORS drain_limit = { nodes = 0; share = 0; spread = 0; };"
+    cluster_node n1 "$SLOW"
+    cluster_node n3 'gpus = 2; faults = ( { kind = "wrong-data"; } );'
+    fabric operator --drain
+    verdict fail '["n1", "n3"]'
+    expect 'any(.actions[]; test("n1 is NOT drained: drain_limit"))'
+    in_service n1
+    [[ $(node_reason n3) == *"wrong element"* ]]
+}
+
+@test "a slow node is not drained without a floor" {
+    cluster_configure ""
+    cluster_node n1 "$SLOW"
+    fabric operator --drain
+    verdict warn '["n1"]'
+    in_service n1
+}
+
+@test "a hung node is named" {
+    cluster_configure "step_timeout = 6;"
+    cluster_node n3 'gpus = 2; faults = ( { kind = "hang"; } );'
+    fabric
+    verdict fail '["n3"]'
+    reason_has hung
+}
+
+@test "a requeued job finishes without the culprit, and keeps its own exclusions" {
+    cluster_node n2 "$SLOW"
+    id=$(job --exclude=n4)
+    eventually job_is "$id" COMPLETED
+    [ "$(<payload)" = "n[1,3,5]" ]
+    [ "$(job_field "$id" RestartCnt)" = 1 ]
+    grep -qF "requeueing job $id without n[2,4]" out
+    in_service n2
+}
+
+@test "a job that could never start again is not requeued, and is told why" {
+    cluster_node n2 "$SLOW"
+    id=$(job --exclude='n[4-5]')
+    eventually job_is "$id" FAILED
+    grep -qF "not requeued: job $id needs 3 nodes, and its partition would have only 2 left" out
+    [ ! -e payload ]
+}
+
+@test "a launch without PMIx, or without GPUs, gets one message" {
+    run as_user srun --mpi=none -N2 --ntasks-per-node=2 --gres=gpu:2 "${PROGRAM[@]}"
+    [ "$status" = 2 ]
+    [ "$(grep -c '^gpugate-fabric: ' <<<"$output")" = 1 ]
+    [[ $output == *"without PMIx"* ]]
+    run as_user srun --mpi=pmix -w 'n[1-2]' --ntasks-per-node=2 "${PROGRAM[@]}"
+    [ "$status" = 2 ]
+    [ "$(grep -c '^gpugate-fabric: ' <<<"$output")" = 1 ]
+    [[ $output == *"n[1-2]: no GPU to test"* ]]
+}
