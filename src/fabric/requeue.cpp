@@ -51,7 +51,7 @@ Placement read_placement(const Settings& settings, const Environment& environmen
     std::string partition;
     Placement placement = read_job(controller, *job, partition);
     const std::string rows =
-        controller.run("sinfo", {"--noheader", "--all", "--Node", "--partition=" + partition, "--format=%N|%G"});
+        controller.run("sinfo", {"--noheader", "--Node", "--partition=" + partition, "--format=%N|%G"});
     std::vector<std::string> all;
     for (const auto& row : split(rows, "\n")) {
         all.push_back(row.substr(0, row.find('|')));
