@@ -1,5 +1,5 @@
 # gpugate-fabric beside nccl-tests, with four ranks that pose as nodes on one GPU.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153 # tools/bench sets $WORK and $RUNS
 
 fabric_of_four() {
     mpirun --allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader -np 4 \
