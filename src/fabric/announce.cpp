@@ -1,6 +1,7 @@
 #include "fabric/announce.h"
 
 #include <cstdio>
+#include <set>
 
 #include "cli/command.h"
 #include "fabric/requeue.h"

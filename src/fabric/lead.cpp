@@ -1,5 +1,7 @@
 #include "fabric/lead.h"
 
+#include <map>
+
 #include "bench/sweep.h"
 #include "fabric/announce.h"
 #include "fabric/check.h"

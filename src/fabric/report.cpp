@@ -1,7 +1,7 @@
 #include "fabric/report.h"
 
 #include <algorithm>
-#include <map>
+#include <set>
 
 #include "fabric/layout.h"
 #include "report/verdict.h"

@@ -21,7 +21,7 @@ class Search::Round {
             if (is_free(node) && !open(node).empty()) waiting_.push_back(node);
         }
         // A second opinion on a node that is already named must not hold up the others.
-        std::ranges::stable_partition(waiting_, [&](int node) { return is_undecided(node); });
+        std::stable_partition(waiting_.begin(), waiting_.end(), [&](int node) { return is_undecided(node); });
     }
 
     std::vector<Pairing> choose() {

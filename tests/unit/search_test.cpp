@@ -1,5 +1,6 @@
 #include "fabric/search.h"
 
+#include <map>
 #include <numeric>
 #include <random>
 
