@@ -112,6 +112,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be put in parentheses
 #define ENTRY(Kernel) {kernel_name(Kernel{}), {run<Kernel>}},
     static std::map<std::string, CUfunc_st> functions{GPUGATE_KERNELS(ENTRY)};
     if (module != reinterpret_cast<CUmodule>(current_context())) return CUDA_ERROR_INVALID_CONTEXT;

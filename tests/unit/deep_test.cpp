@@ -1,4 +1,8 @@
+#include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
+#include <limits>
 
 #include "checks/load_judge.h"
 #include "checks/loopback_judge.h"
