@@ -4,7 +4,14 @@ $(BUILD)/libgpugate-host.a: $(call objects,$(foreach part,common config host rep
 	rm -f $@
 	$(AR) rcs $@ $^
 
+# Without the precompiled header, which has already read fmt as a shared library.
+$(BUILD)/plugin/own_fmt.o: plugin/own_fmt.cpp config.mk
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+# The C++ runtime is linked in. Every srun loads the plugin, under its user's LD_LIBRARY_PATH, where an older libstdc++
+# would make it fail; and loading the shared one is most of what the plugin would cost a job.
 $(BUILD)/spank_gpugate.so: $(call objects,plugin/*.cpp) $(PLUGIN_CORE) plugin/exports.map
-	$(LINK) -shared -Wl,--version-script=plugin/exports.map $(filter-out %.map,$^) -lconfig -lfmt -o $@
+	$(LINK) -shared -static-libstdc++ -Wl,--version-script=plugin/exports.map $(filter-out %.map,$^) -lconfig -lfmt -o $@
 
 all: $(BUILD)/spank_gpugate.so

@@ -5,7 +5,8 @@ bench_no_gpu_job() {
     source tests/slurm/cluster.bash
     trap cluster_down EXIT
     # The job asks for no GPU, so any device will do for the node's.
-    cluster_up --nodes 1 --devices /dev/null
+    # With PrologFlags=Alloc, srun polls for the prolog so seldom that its cost would be hidden.
+    cluster_up --nodes 1 --devices /dev/null --prolog-flags ""
     install "$BUILD/spank_empty.so" "$CLUSTER/lib/empty.so"
     cp "$CLUSTER/plugstack.conf" "$WORK/plugin.conf"
     echo "required $CLUSTER/lib/empty.so" >"$WORK/empty.conf"

@@ -21,10 +21,10 @@ job_runs_despite() {
     has "$(grep 'error: gpugate.*prolog' "$CLUSTER/log/n1.slurmd.log" | tail -n 1)" "$1"
 }
 
-@test "the plugin exports only SPANK's symbols, and needs no GPU or database library" {
+@test "the plugin exports only SPANK's symbols, and needs no GPU, database or C++ library" {
     run -1 grep -vE ' (slurm_spank_|plugin_|spank_plugin_version)' <(nm -D --defined-only "$BUILD/spank_gpugate.so")
     run -0 readelf -d "$BUILD/spank_gpugate.so"
-    [[ ! $output =~ cuda|nvidia|nccl|sqlite|libslurm ]]
+    [[ ! $output =~ cuda|nvidia|nccl|sqlite|libslurm|libstdc ]]
 }
 
 @test "a pass is silent, touches only the job's GPU and sends nothing to the controller" {
