@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # What the plugin costs a job that has no GPU, on real Slurm daemons.
 
 bench_no_gpu_job() {
@@ -12,8 +13,8 @@ bench_no_gpu_job() {
     echo "required $CLUSTER/lib/empty.so" >"$WORK/empty.conf"
 
     # Every process reads plugstack.conf anew, so the two take turns on one cluster. A few milliseconds need more runs.
-    local run series runs=$((RUNS * 10)) plugin empty
-    for ((run = 0; run < runs; run++)); do
+    local run series count=$((RUNS * 10)) plugin empty
+    for ((run = 0; run < count; run++)); do
         for series in plugin empty; do
             cp "$WORK/$series.conf" "$CLUSTER/plugstack.conf"
             timed "$series" srun true
@@ -21,6 +22,6 @@ bench_no_gpu_job() {
         done
     done
     plugin=$(calc "$(median_time plugin) * 1000") empty=$(calc "$(median_time empty) * 1000")
-    row "\`srun true\` with no GPU, $runs runs" "$plugin ms, $(calc "$plugin - $empty") ms more" "5 ms more" \
+    row "\`srun true\` with no GPU, $count runs" "$plugin ms, $(calc "$plugin - $empty") ms more" "5 ms more" \
         "empty SPANK hooks: $empty ms" "$plugin - $empty < 5"
 }
