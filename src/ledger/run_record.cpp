@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ledger/variants.h"
 #include "report/verdict.h"
 
 namespace gpugate {
@@ -14,20 +15,22 @@ double to_six_digits(double value) {
     return std::round(value * scale) / scale;
 }
 
-void add_figure(std::vector<Figures>& all, const Result& result, double value) {
-    // Only a collective's speed depends on its size. That of a memory sweep differs from run to run.
+void add_figure(std::vector<Figures>& all, const Result& result, const Variant& variant) {
+    // A transfer's speed depends on its size. The size of a memory sweep differs from run to run.
+    const bool sized = result.link || result.check == "host-copy";
     const Figures kind{.check = result.check,
+                       .variant = variant.name,
                        .unit = result.unit,
                        .link = result.link.value_or(""),
-                       .size = result.link ? result.size : std::nullopt,
+                       .size = sized ? result.size : std::nullopt,
                        .team = static_cast<int>(result.gpus.size())};
     const auto found = std::ranges::find_if(all, [&](const Figures& one) {
-        return one.check == kind.check && one.unit == kind.unit && one.link == kind.link && one.size == kind.size &&
-               one.team == kind.team;
+        return one.check == kind.check && one.variant == kind.variant && one.unit == kind.unit &&
+               one.link == kind.link && one.size == kind.size && one.team == kind.team;
     });
     Figures& figures = found == all.end() ? all.emplace_back(kind) : *found;
     figures.gpus.insert(figures.gpus.end(), result.gpus.begin(), result.gpus.end());
-    figures.values.push_back(to_six_digits(value));
+    figures.values.push_back(to_six_digits(variant.value));
 }
 
 }  // namespace
@@ -38,7 +41,7 @@ std::vector<int> Figures::team_of(size_t value) const {
 }
 
 std::string Figures::metric() const {
-    std::string text = check;
+    std::string text = variant ? check + " " + *variant : check;
     if (team > 1 && check != "pairs") text += fmt::format(" x{}", team);
     if (!link.empty()) text += " " + link;
     if (size) text += " " + exact_size(*size);
@@ -49,8 +52,15 @@ bool RunRecord::cleared(const std::string& which, const Gpu* gpu) const {
     const auto found = checks.find(which);
     if (found == checks.end() || found->second == Status::skip) return false;
     if (gpu != nullptr && std::ranges::count(gpus, gpu->index, &Gpu::index) == 0) return false;
+    // Some pairs can never be tested, such as those with no peer access, so the GPU's other pairs speak for it.
+    const auto was_measured = [&](const Figures& one) {
+        return gpu != nullptr && one.check == which && std::ranges::count(one.gpus, gpu->index) > 0;
+    };
     return std::ranges::none_of(results, [&](const Result& result) {
         if (result.check != which || result.status == Status::warn) return false;
+        if (result.status == Status::skip && result.scope == Scope::pair && verdict <= Status::warn &&
+            std::ranges::any_of(figures, was_measured))
+            return false;
         const bool its_own = gpu != nullptr && std::ranges::count(result.gpus, gpu->index) > 0;
         return its_own || (result.status != Status::skip && (gpu == nullptr || result.scope == Scope::node));
     });
@@ -61,7 +71,7 @@ RunRecord fold(const Report& report, bool report_only) {
     record.report_only = report_only;
     for (const Result& result : report.results) {
         record.checks[result.check] = std::max(record.checks[result.check], result.status);
-        if (result.value && std::isfinite(*result.value)) add_figure(record.figures, result, *result.value);
+        for (const Variant& variant : variants_of(result)) add_figure(record.figures, result, variant);
     }
     std::erase_if(record.results, [&](const Result& result) {
         return result.status == Status::pass || record.checks[result.check] == Status::skip;

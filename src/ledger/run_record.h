@@ -9,20 +9,21 @@
 
 namespace gpugate {
 
-// The values that one check measured in one unit, on teams of one size and link class.
+// The values that one check measured of one thing, on teams of one size and link class.
 struct Figures {
     std::string check;
+    std::optional<std::string> variant;  // see variants.h
     std::string unit;
     std::string link;
     std::optional<Bytes> size;
     int team = 0;           // the GPUs behind each value; 0 for a figure of the node
     std::vector<int> gpus;  // `team` indices for each value
     std::vector<double> values;
-    GPUGATE_FIELDS(check, unit, link, size, team, gpus, values)
+    GPUGATE_FIELDS(check, variant, unit, link, size, team, gpus, values)
 
     std::vector<int> team_of(size_t value) const;
     bool is_speed() const { return unit.ends_with("B/s") || unit.ends_with("FLOP/s"); }
-    // What makes values comparable: "memory", "pairs nvlink18 40MB", "allreduce x8 nvlink18 256MiB".
+    // What makes values comparable: "memory", "compute fp64", "pairs nvlink18 40MB", "allreduce x8 nvlink18 256MiB".
     std::string metric() const;
 };
 
