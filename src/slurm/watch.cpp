@@ -141,10 +141,11 @@ class Watch {
         return {WatchOutcome::stays_drained, node_ + ": not cleared until it passes a check while idle", {}, 1};
     }
 
-    // The passes in a row, for this drain, these GPUs and this boot.
-    int count_pass(const Report& cause, const Report& latest, bool passed) const {
+    // The passes in a row, for this drain, these GPUs and this boot, since the last fault that any check found.
+    int count_pass(const Report& cause, const Report& latest, const std::vector<Episode>& episodes, bool passed) const {
         const Path file = settings_.state_dir / "watch-passes";
-        std::string subject = cause.id + " " + latest.boot_id;
+        const double last_fault = episodes.empty() ? 0 : std::ranges::max(episodes, {}, &Episode::began).began;
+        std::string subject = fmt::format("{} {} {}", cause.id, latest.boot_id, last_fault);
         for (const Gpu& gpu : latest.gpus) subject += " " + gpu.uuid;
         const auto saved = split(read_value(file).value_or(""), "\n");
         const int before = saved.size() == 2 && saved[0] == subject ? to_integer<int>(saved[1]).value_or(0) : 0;
@@ -154,14 +155,35 @@ class Watch {
         return passed ? before + 1 : 0;
     }
 
+    static double window_start(const Checked& checked) { return unix_time() - checked.settings.history.window.count(); }
+
+    static std::vector<Episode> episodes_after(const Checked& checked) {
+        std::vector<Episode> episodes;
+        read_ledger(checked.settings.state_dir,
+                    [&](Ledger& ledger) { episodes = ledger.episodes(window_start(checked)); });
+        return episodes;
+    }
+
+    // What this check has shown the node to need besides: deep for a new GPU, and the level of each standing fault.
+    static Level level_needed(const Report& cause, const Checked& checked) {
+        if (checked.report.verdict > Status::warn) return checked.report.level;
+        if (has_new_gpu(cause, checked.report)) return Level::deep;
+        Level level = checked.report.level;
+        for (const Episode& fault : standing_faults(checked.report, episodes_after(checked), window_start(checked)))
+            level = std::max(level, level_that_runs(fault.check));
+        return level;
+    }
+
     std::optional<std::string> why_stay(const Report& cause, const Checked& checked) const {
         const HistorySettings& rules = checked.settings.history;
         auto why = why_not_cured(cause, checked.report);
-        const int passes = count_pass(cause, checked.report, !why);
+        const std::vector<Episode> episodes = why ? std::vector<Episode>{} : episodes_after(checked);
+        if (const auto faults = standing_faults(checked.report, episodes, window_start(checked)); !faults.empty())
+            why = fmt::format("{} has not passed {} since failing it",
+                              faults[0].gpu.empty() ? "the node" : "GPU " + faults[0].gpu, faults[0].check);
+        const int passes = count_pass(cause, checked.report, episodes, !why);
         if (why) return why;
-        read_ledger(settings_.state_dir, [&](Ledger& ledger) {
-            why = repeat_offender(checked.report, ledger.episodes(unix_time() - rules.window.count()), rules);
-        });
+        why = repeat_offender(checked.report, episodes, rules);
         if (!why && passes < rules.resume_passes)
             why = fmt::format("{} of {} passes in a row", passes, rules.resume_passes);
         return why;
@@ -173,9 +195,8 @@ class Watch {
         // The floors that it missed may be those of the job's partition.
         if (cause.job) setenv("SLURM_JOB_PARTITION", cause.job->partition.c_str(), 1);
         auto checked = check(std::max(cause.level, idle_level()));
-        if (checked && checked->report.verdict <= Status::warn && checked->report.level < Level::deep &&
-            has_new_gpu(cause, checked->report))
-            checked = check(Level::deep);
+        if (!checked) return give_way();
+        if (const Level needed = level_needed(cause, *checked); needed > checked->report.level) checked = check(needed);
         if (!checked) return give_way();
 
         Watched watched{WatchOutcome::stays_drained, "", checked->report, checked->report.exit_status()};
@@ -192,7 +213,7 @@ class Watch {
             controller_.resume(node_);
         else
             controller_.undrain(node_);
-        count_pass(cause, checked->report, false);
+        count_pass(cause, checked->report, {}, false);
         watched.outcome = WatchOutcome::resumed;
         watched.message = fmt::format("{} is resumed after passing {} checks; it was drained for: {}", node_,
                                       name(checked->report.level), printable(cause.reason));

@@ -13,6 +13,25 @@ const Gpu* find_same(const Report& report, const Gpu& gpu) {
     return nullptr;
 }
 
+bool concerns(const Result& skipped, const Result& failure) {
+    const auto failed = [&](int gpu) { return std::ranges::count(failure.gpus, gpu) > 0; };
+    // Another pair of the same GPU may be one that can never be tested.
+    return skipped.scope == Scope::pair && failure.scope == Scope::pair ? std::ranges::all_of(skipped.gpus, failed)
+                                                                        : std::ranges::any_of(skipped.gpus, failed);
+}
+
+// Without floors, which few sites have for `deep`, a new GPU at half its speed only warns.
+std::optional<std::string> doubt_of_new_gpu(const Report& cause, const Report& latest) {
+    for (const Result& result : latest.results) {
+        if (result.status != Status::warn || result.scope != Scope::gpu || level_that_runs(result.check) < Level::deep)
+            continue;
+        for (const Gpu& gpu : latest.gpus)
+            if (find_same(cause, gpu) == nullptr && std::ranges::count(result.gpus, gpu.index) > 0)
+                return fmt::format("the new {} did not pass {}: {}", gpu.label(), result.check, result.message);
+    }
+    return std::nullopt;
+}
+
 // The result in `latest` that shows a failure not to be gone, or not to have been looked for.
 std::optional<std::string> still_in_doubt(const Result& failure, const Report& latest) {
     bool passed = false;
@@ -21,8 +40,7 @@ std::optional<std::string> still_in_doubt(const Result& failure, const Report& l
         // `inventory` also warns of things, such as persistence mode, that it never fails for.
         if (result.status == Status::pass || (result.status == Status::warn && result.check == "inventory"))
             passed = true;
-        else if (result.status != Status::skip ||
-                 std::ranges::find_first_of(result.gpus, failure.gpus) != result.gpus.end())
+        else if (result.status != Status::skip || concerns(result, failure))
             return fmt::format("{} did not pass: {}", result.check, result.message);
     }
     return passed ? std::nullopt : std::optional(failure.check + ", which failed, did not run");
@@ -57,7 +75,24 @@ std::optional<std::string> why_not_cured(const Report& cause, const Report& late
         if (result.check == "access" && result.status == Status::skip) return "a GPU was not tested: " + result.message;
     for (const Result& failure : cause.results)
         if (auto doubt = failure.status == Status::fail ? still_in_doubt(failure, latest) : std::nullopt) return doubt;
-    return std::nullopt;
+    return doubt_of_new_gpu(cause, latest);
+}
+
+std::vector<Episode> standing_faults(const Report& latest, std::vector<Episode> episodes, double since) {
+    std::erase_if(episodes, [&](const Episode& episode) {
+        const auto is_its = [&](const Gpu& gpu) { return tracking_name(latest, gpu) == episode.gpu; };
+        return !episode.standing || episode.began < since ||
+               (!episode.gpu.empty() && std::ranges::none_of(latest.gpus, is_its));
+    });
+    return episodes;
+}
+
+Level level_that_runs(const std::string& check) {
+#define CHECK(name, level, function) \
+    if (check == (name)) return Level::level;
+#include "checks/table.def"
+#undef CHECK
+    return Level::passive;
 }
 
 std::optional<std::string> repeat_offender(const Report& latest, const std::vector<Episode>& episodes,

@@ -15,6 +15,13 @@ bool has_new_gpu(const Report& cause, const Report& latest);
 // Why `latest` does not count as a pass towards resuming; nothing if it does.
 std::optional<std::string> why_not_cured(const Report& cause, const Report& latest);
 
+// Other checks may have failed beside or after the one that drained the node. These are the faults of the node and its
+// GPUs that began since `since`, and have not ended.
+std::vector<Episode> standing_faults(const Report& latest, std::vector<Episode> episodes, double since);
+
+// The lightest level that runs this check; passive if it is not one of gpugate's own.
+Level level_that_runs(const std::string& check);
+
 // Names a GPU of the node, or the node, that has had more faults than the settings allow.
 std::optional<std::string> repeat_offender(const Report& latest, const std::vector<Episode>& episodes,
                                            const HistorySettings& settings);

@@ -5,6 +5,7 @@ load cluster
 
 bad_memory='gpus = 2; faults = ( { kind = "bad-memory"; gpus = [1]; } );'
 resuming='auto_resume = true; watch = { resume_passes = 2; };'
+brief='compute = { time = 1; }; memory-patterns = { rounds = 1; hold = 0; };'
 
 setup_file() {
     # slurmd runs this every two seconds. It does nothing until a test puts the shipped wrapper beside it.
@@ -158,11 +159,38 @@ drain_for() {
     outcome stays-drained "pairs, which failed, did not run"
     expect '.report.level == "standard"'
 
-    cluster_configure 'auto_resume = true; watch = { level = "passive"; resume_passes = 1; };'
+    cluster_configure 'auto_resume = true; watch = { level = "passive"; resume_passes = 1; };'"$brief"
     cluster_node n1 'gpus = 2; readings = ( { gpus = [1]; serial = "1650000000099"; } );'
     watch
     outcome resumed "deep"
     in_service n1
+}
+
+@test "a deep fault found after the drain holds the node until deep passes, and starts the count again" {
+    local slow='gpus = 2; faults = ( { kind = "slow-host-copy"; gpus = [0]; } );'
+    cluster_configure "$resuming $brief host-copy = { min_bandwidth = 40; };"
+    drain_for "$bad_memory"
+    watch
+    outcome stays-drained "1 of 2"
+    cluster_node n1 "$slow"
+    run on_node n1 gpugate check --config "$CLUSTER/gpugate.conf" --level deep --only host-copy
+    [ "$status" = 1 ]
+    cluster_node n1 'gpus = 2;'
+    watch
+    outcome stays-drained "1 of 2"
+    expect '.report.level == "deep"'
+    watch
+    outcome resumed
+}
+
+@test "a new GPU that deep finds slow stays out, though that only warns" {
+    local new='gpus = 2; readings = ( { gpus = [1]; serial = "1650000000099"; } );'
+    cluster_configure "auto_resume = true; watch = { resume_passes = 1; }; $brief"
+    drain_for "$bad_memory"
+    cluster_node n1 "$new"' faults = ( { kind = "slow-compute"; gpus = [1]; } );'
+    watch
+    outcome stays-drained "the new GPU 1 (serial 1650000000099) did not pass compute"
+    expect '.report.level == "deep" and .report.verdict == "warn"'
 }
 
 @test "a job's drain is tested against its partition's floors" {

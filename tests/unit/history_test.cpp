@@ -107,6 +107,23 @@ TEST(a_pass_counts_towards_resuming_only_if_it_looked_at_what_failed) {
     EXPECT_CONTAINS(why_not(elsewhere, with_ecc(Status::pass)), "between-nodes, which failed, did not run");
 }
 
+TEST(a_pair_that_can_never_be_tested_does_not_keep_another_pairs_fault_standing) {
+    const auto with_p2p = [](Status bridged) {
+        Report report = samples::report({.gpus = 3, .level = Level::deep});
+        report.results.push_back({.check = "p2p", .status = bridged, .gpus = {0, 1}, .scope = Scope::pair});
+        if (bridged != Status::skip) report.results.back().value = 200;
+        report.results.push_back({.check = "p2p", .status = Status::skip, .gpus = {0, 2}, .scope = Scope::pair});
+        report.results.push_back({.check = "p2p", .gpus = {1, 2}, .value = 30, .scope = Scope::pair});
+        conclude(report);
+        return report;
+    };
+    const RunRecord healthy = fold(with_p2p(Status::pass));
+    const RunRecord untested = fold(with_p2p(Status::skip));
+    EXPECT(healthy.cleared("p2p", healthy.find_gpu(0)) && !untested.cleared("p2p", untested.find_gpu(0)));
+    EXPECT_TEXT(why_not(with_p2p(Status::fail), with_p2p(Status::pass)), "cured");
+    EXPECT_CONTAINS(why_not(with_p2p(Status::fail), with_p2p(Status::skip)), "p2p did not pass");
+}
+
 TEST(a_reason_is_still_gpugates_after_a_reboot_but_not_after_an_edit) {
     const Report cause = samples::report({.gpus = 1, .faulty = 0});
     const auto ours = [&](const std::string& added) {
