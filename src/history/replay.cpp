@@ -17,8 +17,11 @@ bool is_expected(const std::vector<std::string>& patterns, const std::string& ve
 
 bool sets_limits(const Settings& settings) {
     const Expect& expect = settings.expect;
+    const DeepSettings& deep = settings.deep;
     return expect.gpus || expect.nvlinks || expect.pcie_width || expect.ib_ports || !expect.driver.empty() ||
-           !expect.vbios.empty() || !settings.pairs.empty() || !settings.allreduce.empty();
+           !expect.vbios.empty() || !settings.pairs.empty() || !settings.allreduce.empty() ||
+           deep.patterns.min_bandwidth || !deep.compute.min_tflops.empty() || deep.host_copy.min_bandwidth ||
+           !deep.p2p.empty() || !deep.collectives.empty();
 }
 
 // The run as it would have been reported, with only the results that this config's limits decide.
@@ -28,8 +31,9 @@ class Rerun {
         judge_inventory();
         for (const Figures& figures : run.figures) {
             if (const auto key = expectation_of(figures)) judge_counts(figures, *key);
-            if (figures.check == "pairs") judge_speeds(figures, settings.pairs);
-            if (figures.check == "allreduce") judge_speeds(figures, settings.allreduce);
+            if (figures.check == "pairs") judge_speeds(figures, settings.pairs, 40'000'000);
+            if (figures.check == "allreduce") judge_speeds(figures, settings.allreduce, 256 * MiB);
+            judge_deep(figures);
         }
         judge_absent("infiniband", "ib_ports", settings.expect.ib_ports);
         if (std::ranges::none_of(run.gpus, &Gpu::mig)) judge_absent("nvlink", "nvlinks", settings.expect.nvlinks);
@@ -86,21 +90,43 @@ class Rerun {
             add(check, fail("", "none reported, and expect.{} is {}", key, wanted.value_or(0)));
     }
 
-    void judge_speeds(const Figures& figures, const std::vector<Floor>& floors) {
+    void judge_deep(const Figures& figures) {
+        const DeepSettings& deep = settings_.deep;
+        const std::string variant = figures.variant.value_or("");
+        if (figures.check == "p2p") judge_speeds(figures, deep.p2p, 64 * MiB);
+        if (figures.check == "collectives" && deep.collectives.contains(variant))
+            judge_speeds(figures, deep.collectives.at(variant), 64 * MiB);
+        if (figures.check == "memory-patterns" && deep.patterns.min_bandwidth)
+            judge_values(figures, *deep.patterns.min_bandwidth);
+        if (figures.check == "compute" && deep.compute.min_tflops.contains(variant))
+            judge_values(figures, deep.compute.min_tflops.at(variant));
+        if (figures.check == "host-copy" && deep.host_copy.min_bandwidth && has_size(figures, deep.host_copy.size))
+            judge_values(figures, *deep.host_copy.min_bandwidth);
+    }
+
+    bool has_size(const Figures& figures, Bytes size) {
+        other_size = other_size || figures.size != size;
+        return figures.size == size;
+    }
+
+    void judge_speeds(const Figures& figures, const std::vector<Floor>& floors, Bytes default_size) {
         const auto link = link_named(figures.link);
         const Floor floor = link ? floor_for(floors, figures.team, *link) : Floor{};
-        if (!floor.min_busbw) return;
-        if (floor.size.value_or(figures.check == "pairs" ? 40'000'000 : 256 * MiB) != figures.size) {
-            other_size = true;
-            return;
-        }
-        if (std::ranges::none_of(figures.values, [&](double value) { return value < *floor.min_busbw; })) return;
+        if (floor.min_busbw && has_size(figures, floor.size.value_or(default_size)))
+            judge_values(figures, *floor.min_busbw);
+    }
+
+    void judge_values(const Figures& figures, double floor) {
+        // A MIG slice has an unknown share of its GPU, and no floor.
+        if (figures.team == 1 && std::ranges::any_of(run_.gpus, &Gpu::mig)) return;
+        if (std::ranges::none_of(figures.values, [&](double value) { return value < floor; })) return;
         // The pairs that pass are needed too, to tell whom the others point to.
         for (size_t i = 0; i < figures.values.size(); ++i) {
-            Result result = judged(figures.values[i] < *floor.min_busbw ? Status::fail : Status::pass, "",
-                                   "{} < {} GB/s", format_figure(figures.values[i]), format_figure(*floor.min_busbw));
+            Result result = judged(figures.values[i] < floor ? Status::fail : Status::pass, "", "{}{} < {} {}",
+                                   figures.variant ? *figures.variant + " " : "", format_figure(figures.values[i]),
+                                   format_figure(floor), figures.unit);
             result.gpus = figures.team_of(i);
-            result.scope = figures.team == 2 ? Scope::pair : Scope::node;
+            result.scope = figures.team == 1 ? Scope::gpu : figures.team == 2 ? Scope::pair : Scope::node;
             result.value = figures.values[i];
             add(figures.check, result);
         }

@@ -33,3 +33,19 @@ setup() {
     run gpugate fleet --json - <<<"$output"
     expect '[.outliers[] | [.serial, .metric, (.value, .median | round)]] == [["1650000000001", "compute tf32", 175, 350]]'
 }
+
+@test "a replay holds deep floors against the figure that each is for" {
+    local proposed=$BATS_TEST_TMPDIR/proposed.conf
+    deep compute,host-copy,p2p,collectives
+    for case in '0|0 of 1 run|compute = { min_tflops = { bf16 = 600; fp64 = 50; }; };' \
+        '1|fp64 60 < 100 TFLOP/s|compute = { min_tflops = { fp64 = 100; }; };' \
+        '1|to GPU 55 < 60 GB/s|host-copy = { min_bandwidth = 60; };' \
+        '0|another size|host-copy = { size = "1MiB"; min_bandwidth = 60; };' \
+        '1|p2p 422 < 500 GB/s|p2p = { min_busbw = 500; };' \
+        '1|allgather 422 < 500 GB/s|collectives = { allgather = { gpus = 3; min_busbw = 500; }; };'; do
+        IFS='|' read -r wanted text floors <<<"$case"
+        echo "$floors" >"$proposed"
+        run gpugate calibrate --config "$CONFIG" --replay "$proposed"
+        [[ $status == "$wanted" && $output == *"$text"* ]]
+    done
+}
