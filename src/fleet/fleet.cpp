@@ -55,6 +55,11 @@ const Norm* FleetSummary::find_norm(const std::string& model, const std::string&
     return found == norms.end() || found->median <= 0 ? nullptr : &*found;
 }
 
+// Beyond 64 names, checks share bits.
+Fleet::CheckSet Fleet::bit_of(const std::string& check) {
+    return CheckSet{1} << check_numbers_.try_emplace(check, check_numbers_.size()).first->second % 64;
+}
+
 void Fleet::note_run(Node& node, const RunRecord& run) {
     NodeSummary& summary = node.summary;
     ++summary.runs;
@@ -91,13 +96,22 @@ void Fleet::add(const RunRecord& run) {
     const std::vector<Offence> offences = offences_of(run);
     const std::vector<GpuSpeed> speeds = speeds_of(run);
     const auto boot = static_cast<unsigned>(std::hash<std::string>{}(run.boot_id));
+    CheckSet ran = 0;
+    std::vector<std::string> doubtful;  // checks that may have cleared only some of the parts
+    for (const auto& [check, gravest] : run.checks) {
+        if (gravest != Status::skip) ran |= bit_of(check);
+        if (std::ranges::count(run.results, check, &Result::check) > 0) doubtful.push_back(check);
+    }
     const auto note = [&](Part& part, const Gpu* gpu, bool tested) {
-        const bool failed = std::ranges::count(offences, gpu, &Offence::gpu) > 0;
-        const Status status = failed                                  ? Status::fail
-                              : tested && run.verdict <= Status::warn ? Status::pass
-                                                                      : Status::skip;
-        part.sightings.push_back({run.time, number, boot, run.level, status});
-        if (failed && run.time > part.failed_at) std::tie(part.failed_at, part.reason) = std::tie(run.time, run.reason);
+        CheckSet failed = 0;
+        for (const Offence& offence : offences)
+            if (offence.gpu == gpu) failed |= bit_of(offence.check);
+        CheckSet cleared = tested ? ran : 0;
+        for (const std::string& check : doubtful)
+            if (!run.cleared(check, gpu)) cleared &= ~bit_of(check);
+        part.sightings.push_back({run.time, number, boot, failed, cleared});
+        if (failed != 0 && run.time > part.failed_at)
+            std::tie(part.failed_at, part.reason) = std::tie(run.time, run.reason);
         for (const GpuSpeed& speed : speeds)
             if (speed.gpu == gpu) part.speeds[{speed.metric, speed.unit}].push_back({run.time, speed.value});
     };
@@ -132,15 +146,17 @@ void Fleet::rate(Part& part, const std::optional<std::string>& serial, std::vect
 void Fleet::follow(const Part& part, const std::optional<std::string>& serial, FleetSummary& summary) const {
     Offender offender{.serial = serial, .time = part.failed_at, .reason = part.reason};
     std::vector<Stay> stays;
-    const Sighting* failure = nullptr;  // the one that still stands
+    const Sighting* failure = nullptr;  // the latest
+    CheckSet standing = 0;
     for (const Sighting& sighting : part.sightings) {
         const std::string& node = nodes_[sighting.node].summary.node;
         if (stays.empty() || stays.back().node != node) stays.push_back({node, sighting.time});
         stays.back().last = sighting.time;
-        if (sighting.status == Status::pass && failure != nullptr && sighting.level >= failure->level)
-            failure = nullptr;
-        if (sighting.status != Status::fail) continue;
-        if (failure == nullptr || failure->boot != sighting.boot || failure->node != sighting.node) ++offender.faults;
+        standing &= ~sighting.cleared;
+        if (sighting.failed == 0) continue;
+        if (failure != nullptr && (failure->boot != sighting.boot || failure->node != sighting.node)) standing = 0;
+        if ((sighting.failed & ~standing) != 0) ++offender.faults;
+        standing |= sighting.failed;
         if (std::ranges::count(offender.nodes, node) == 0) offender.nodes.push_back(node);
         failure = &sighting;
     }

@@ -92,12 +92,13 @@ class Fleet {
         double time;
         double value;
     };
+    using CheckSet = std::uint64_t;  // a bit for each check
     struct Sighting {
         double time;
         unsigned node;
         unsigned boot;
-        Level level;
-        Status status;  // pass or fail; skip if the run says neither of it
+        CheckSet failed;
+        CheckSet cleared;
     };
     using Metric = std::pair<std::string, std::string>;  // with its unit
     // A GPU, or a node as a whole.
@@ -115,11 +116,13 @@ class Fleet {
         std::map<std::string, std::vector<Point>> slowest_pairs;
     };
 
+    CheckSet bit_of(const std::string& check);
     static void note_run(Node& node, const RunRecord& run);
     void rate(Part& part, const std::optional<std::string>& serial, std::vector<Outlier>& ratings) const;
     void follow(const Part& part, const std::optional<std::string>& serial, FleetSummary& summary) const;
 
     std::unordered_map<std::string, unsigned> node_numbers_;
+    std::unordered_map<std::string, size_t> check_numbers_;
     std::vector<Node> nodes_;
     std::unordered_map<std::string, Part> gpus_;
 };

@@ -45,11 +45,13 @@ TEST(a_slower_model_is_no_outlier) {
     EXPECT(summary_of(reports).outliers.empty());
 }
 
-TEST(one_long_fault_is_no_repeat_offence_nor_does_a_lighter_check_end_it) {
-    std::vector reports{samples::report({.run = 0, .faulty = 3}), samples::report({.run = 1, .level = Level::passive}),
-                        samples::report({.run = 2, .faulty = 3})};
+TEST(a_fault_lasts_until_its_own_check_passes_at_whatever_level) {
+    Report without_ecc = samples::report({.run = 1, .level = Level::deep});
+    std::erase_if(without_ecc.results, [](const Result& result) { return result.check == "ecc"; });
+    std::vector reports{samples::report({.run = 0, .faulty = 3}), without_ecc,
+                        samples::report({.run = 2, .level = Level::deep, .faulty = 3})};
     EXPECT(summary_of(reports).repeat_offenders.empty());
-    reports.push_back(samples::report({.run = 3}));
+    reports.push_back(samples::report({.run = 3, .level = Level::passive}));
     reports.push_back(samples::report({.run = 4, .faulty = 3}));
     const auto offenders = summary_of(reports).repeat_offenders;
     EXPECT(offenders.size() == 1 && offenders[0].faults == 2 && offenders[0].serial == "0000000000003");
