@@ -21,6 +21,7 @@ int show_fleet(const Options& options) {
         fleet.add(run);
         ++recent;
     });
+    if (recent == 0) throw Error("there is no run since {} UTC", format_date(options.since));
     FleetSummary summary = fleet.summarize();
     summary.input = intake;
     summary.input.runs = recent;

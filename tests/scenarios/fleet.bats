@@ -36,7 +36,7 @@ said() { [[ $stderr == *"$1"* ]] || { echo "'$1' is not in: $stderr" && return 1
     fleet "$EXPORTS"/*
     [[ $status == 0 && $output =~ Outliers.*1650000000202.*70%.*"Repeat offenders".*n1,n3.*"GPUs that moved".*1650000000100 ]]
     fleet --since 2999-01-01 "$EXPORTS"
-    [[ $output == "0 nodes, 0 GPUs, 0 runs"* ]]
+    [[ $status == 2 && $output$stderr == *"no run since 2999-01-01"* ]]
 }
 
 @test "the output of clush, pdsh and dshbak gives the same as the files" {
