@@ -15,7 +15,7 @@ void keep_worker_log(Checked& checked) {
     if (checked.worker_log.empty() || checked.report.verdict == Status::pass) return;
     const Path folder = checked.settings.state_dir / "logs";
     const Path file = folder / fmt::format("{:.0f}-{}.log", checked.report.time, checked.report.id);
-    write_atomically(file, checked.worker_log);
+    write_atomically(file, checked.worker_log, 0600);
     checked.report.log_file = file;
     const auto logs = list_folder(folder);
     for (size_t i = 0; i + most_logs < logs.size(); ++i) unlink(logs[i].c_str());

@@ -192,3 +192,9 @@ collector() {
     run gpugate fleet --json "$SHARED/nodes"
     expect '.input.runs == 2 and .nodes[0].failures == 2'
 }
+
+@test "only the checker's user can read the workers' log" {
+    node 'gpus = 3; faults = ( { kind = "multicast"; } );'
+    check
+    [ "$(stat -c %a "$(jq -r .log_file <<<"$output")")" = 600 ]
+}
