@@ -54,6 +54,7 @@ Teams::Teams(Dispatcher& dispatcher, bool as_nodes,
     nodes_ = group_ranks(read_greetings(dispatcher.greetings()), as_nodes);
     find_places();
     std::vector<std::string> names;
+    names.reserve(places_.size());
     for (const auto& [node, position] : places_) names.push_back(nodes_[node].name);
     on_names(names);
 

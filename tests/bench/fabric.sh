@@ -29,7 +29,13 @@ bench_gpu_fabric() {
     fi
     theirs=$(awk '/Avg bus bandwidth/ { print $NF }' "$WORK/whole.out" | median)
     pairs=$(median_time pairs) whole=$(median_time whole)
-    row "$work: bus bandwidth" "$ours GB/s" "within 5%" "all_reduce_perf: $theirs GB/s" \
+    # On one GPU, four ranks reach one of three speeds, in nccl-tests too, by the order in which their contexts came to
+    # be. So this row can miss by chance; two ranks have only one order.
+    row "$work: bus bandwidth of all four" "$ours GB/s" "within 5%" "all_reduce_perf: $theirs GB/s" \
+        "$ours >= 0.95 * $theirs && $ours <= 1.05 * $theirs"
+    ours=$(jq 'select(.verdict == "pass") | .results[0, 1].value' "$WORK/ours.out" | median)
+    theirs=$(awk '/Avg bus bandwidth/ { print $NF }' "$WORK/pairs.out" | median)
+    row "$work: bus bandwidth of a pair" "$ours GB/s" "within 5%" "all_reduce_perf: $theirs GB/s" \
         "$ours >= 0.95 * $theirs && $ours <= 1.05 * $theirs"
     row "$work: pairs and the whole" "$took s" "no longer" "all_reduce_perf: $pairs s for the pairs, $whole s for the whole" \
         "$took <= $pairs + $whole"
