@@ -48,13 +48,25 @@ test_a_stopped_worker_is_caught_by_the_deadline() {
     verdict pass
 }
 
-test_slurm_runs_the_checker_and_a_missed_floor_drains() {
+configure_slurm() { cluster_configure "environment = [\"LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}\"]; $1"; }
+
+start_slurm() {
     # shellcheck source=../slurm/cluster.bash
     source tests/slurm/cluster.bash
     trap cluster_down EXIT
     cluster_up --nodes 1 --devices /dev/nvidia0
-    cluster_configure "environment = [\"LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}\"];"
+    configure_slurm "$1"
     serial=$(nvidia-smi -i 0 --query-gpu=serial --format=csv,noheader)
+}
+
+test_srun_shows_the_summary_of_a_deep_check() {
+    start_slurm 'compute = { time = 2; }; memory-patterns = { rounds = 1; hold = 0.2; };'
+    run as_user srun --gres=gpu:1 --gpu-check=deep echo ran
+    [[ $output == *"deep check of 1 GPU on n1: pass"*"serial $serial"*"memory-patterns pass"*"compute pass"*"host-copy pass"*ran ]]
+}
+
+test_slurm_runs_the_checker_and_a_missed_floor_drains() {
+    start_slurm ""
 
     run as_user srun --gres=gpu:1 echo ran
     [ "$output" = ran ]
@@ -62,8 +74,7 @@ test_slurm_runs_the_checker_and_a_missed_floor_drains() {
     run as_user srun --gres=gpu:1 --gpu-check=standard echo ran
     [[ $output == *"serial $serial"*"memory pass"*ran ]]
 
-    cluster_configure "environment = [\"LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}\"]; ranks_per_gpu = 2;
-                       pairs = { min_busbw = 150; }; allreduce = { size = \"40MB\"; };"
+    configure_slurm 'ranks_per_gpu = 2; pairs = { min_busbw = 150; }; allreduce = { size = "40MB"; };'
     run as_user srun --gres=gpu:1 touch ran
     [[ $status != 0 && ! -e $CLUSTER/work/ran ]]
     is_drained n1
