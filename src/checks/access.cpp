@@ -24,7 +24,14 @@ std::vector<Result> check_access(Session& session) {
         const Status status = results[static_cast<size_t>(rank)].status;
         if (status == Status::pass || status == Status::warn) session.usable.push_back(rank);
     }
-    append(results, skip_the_rest(session, ranks));
+    for (Result& result : skip_the_rest(session, ranks)) {
+        // The job was to have this GPU to itself. That it cannot be tested may be meant, as where a later prolog
+        // script sets the compute mode, so it only warns.
+        const NodeGpu* gpu = result.gpus.empty() ? nullptr : &session.gpu(result.gpus[0]);
+        if (session.order.hook == Hook::prolog && gpu != nullptr && gpu->health && !gpu->target->shared)
+            result = warn("find out why, or set shared_gpus", "not tested: {}", result.message).on(gpu->id.index);
+        results.push_back(std::move(result));
+    }
     return results;
 }
 

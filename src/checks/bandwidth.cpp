@@ -82,9 +82,15 @@ class Bandwidth {
             if (one.sample.mismatches.count > 0) return false;
             return one.sample.failure ? one.sample.failure->is_evidence() : one.floor && is_slow(one, std::nullopt);
         });
-        for (Attempt* attempt :
-             passing_with(without_site_nccl_settings(session_.crew->environment(), session_.environment), failed, true))
-            attempt->passes_without_site_settings = true;
+        const auto passing =
+            passing_with(without_site_nccl_settings(session_.crew->environment(), session_.environment), failed, true);
+        if (passing.empty()) return;
+        // A fault that comes and goes would pass without the settings too, so they must make it fail once more.
+        const Sample control = run({passing[0]}).at(0);
+        const bool comes_and_goes =
+            !control.failure && control.mismatches.count == 0 && control.busbw >= passing[0]->floor.value_or(0);
+        for (Attempt* attempt : passing) attempt->passes_without_site_settings = !comes_and_goes;
+        if (comes_and_goes && !passing[0]->sample.failure) passing[0]->sample = control;
     }
 
     std::vector<Result> judge(bool nccl_has_worked) {

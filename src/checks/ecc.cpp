@@ -73,12 +73,19 @@ Result judge_ecc(const NodeGpu& gpu, const Health& before, bool logged_as_contai
 
 std::vector<Result> check_ecc(Session& session) {
     return judge_each_gpu(session, [&](const NodeGpu& gpu, const Health& health) {
-        const auto logged = [&](const char* code) {
+        const auto logged = [&](const char* code, std::optional<std::uint64_t> after) {
             return std::ranges::any_of(session.state.log.xids, [&](const XidTally& tally) {
-                return tally.xid.code == code && tally.xid.pci_bus_id == gpu.id.pci_bus_id;
+                return tally.xid.code == code && tally.xid.pci_bus_id == gpu.id.pci_bus_id && tally.last > after;
             });
         };
-        return judge_ecc(gpu, health, logged("94") && !logged("95"), session.settings.max_corrected_rate);
+        // New errors need an Xid 94 of their own. Where the log has a gap, nothing says that there was none.
+        const GpuRecord* record = session.state.find(gpu.id.uuid);
+        const bool rose =
+            gpu.earlier && growth(gpu.earlier->counters.ecc_uncorrected, health.counters.ecc_uncorrected) > 0;
+        const bool contained =
+            !logged("95", {}) &&
+            (session.kernel_log.gap() || logged("94", rose && record != nullptr ? record->tested_at : std::nullopt));
+        return judge_ecc(gpu, health, contained, session.settings.max_corrected_rate);
     });
 }
 

@@ -29,6 +29,24 @@ Kind<std::string> xid_code() {
             text().show};
 }
 
+// Tools print a port's rate in Gb/s, and floors are in GB/s, so a bare number would be misread by someone.
+Kind<double> port_rate() {
+    return {[](const Value& value) {
+                if (value.text().find_first_of("bB") == std::string::npos)
+                    value.reject("needs its unit, as in \"400 Gb/s\"");
+                return bandwidth().read(value);
+            },
+            [](const double& rate) { return fmt::format("\"{} Gb/s\"", rate * 8); }};
+}
+
+Kind<Bytes> memory_allowance() {
+    return {[](const Value& value) {
+                if (size().read(value) < MiB) value.reject("must be at least 1MiB; is a unit missing?");
+                return size().read(value);
+            },
+            size().show};
+}
+
 // `checks.NAME` is a severity, true or false, or { severity = ...; level = ...; }.
 Key check_key(const std::string& check) {
     const auto read_severity = [](const Value& value) {
@@ -88,7 +106,7 @@ std::vector<Key> make_keys() {
         key("expect.nvlinks", SETTING(expect.nvlinks), integer(0, 72)),
         key("expect.pcie_width", SETTING(expect.pcie_width), integer(1, 32)),
         key("expect.ib_ports", SETTING(expect.ib_ports), integer(0, 256)),
-        key("expect.ib_rate", SETTING(expect.ib_rate), bandwidth()),
+        key("expect.ib_rate", SETTING(expect.ib_rate), port_rate()),
         key("expect.driver", SETTING(expect.driver), list_of(text())),
         key("expect.vbios", SETTING(expect.vbios), list_of(text())),
         key("pairs", SETTING(pairs), floors(false)),
@@ -101,7 +119,7 @@ std::vector<Key> make_keys() {
         key("pcie.max_replays", SETTING(max_pcie_replays), integer(0, many)),
         key("processes.allow", SETTING(processes.allow), list_of(text())),
         key("processes.grace", SETTING(processes.grace), duration()),
-        key("processes.max_used", SETTING(processes.max_used), size()),
+        key("processes.max_used", SETTING(processes.max_used), memory_allowance()),
         key("fabric.wait", SETTING(fabric_wait), duration()),
         key("infiniband.max_flaps", SETTING(max_ib_flaps), integer(0, many)),
         key("site_checks", SETTING(site_checks), site_checks()),

@@ -99,8 +99,12 @@ Child::~Child() {
 std::optional<Ending> Child::wait(Seconds limit) {
     const Instant start = now();
     while (!ending_) {
+        // What it leaves in its process group goes with it, before reaping frees the group's id.
+        siginfo_t ended{};
+        const bool waitable = waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT) == 0;
+        if (waitable && ended.si_pid != 0) kill();
         int status = 0;
-        const pid_t reaped = waitpid(pid_, &status, WNOHANG);
+        const pid_t reaped = !waitable ? -1 : ended.si_pid == 0 ? 0 : waitpid(pid_, &status, WNOHANG);
         if (reaped == pid_)
             ending_ = WIFSIGNALED(status) ? Ending{.signal = WTERMSIG(status)} : Ending{.status = WEXITSTATUS(status)};
         else if (reaped < 0 && errno == ECHILD)

@@ -10,6 +10,17 @@
 
 namespace gpugate {
 
+namespace {
+
+// A control group refuses the device file, and a container, whose /dev is a tmpfs of its own, lacks it. On a host, a
+// file that is missing belongs to a GPU that never started.
+bool is_withheld(const Path& sysroot, int minor) {
+    if (access((sysroot / "dev" / ("nvidia" + std::to_string(minor))).c_str(), R_OK) == 0) return false;
+    return errno != ENOENT || contains(read_value(sysroot / "proc/mounts").value_or(""), " /dev tmpfs ");
+}
+
+}  // namespace
+
 BoundGpus bound_gpus(const Path& sysroot) {
     BoundGpus bound;
     for (const Path& folder : list_folder(sysroot / "proc/driver/nvidia/gpus")) {
@@ -25,7 +36,7 @@ BoundGpus bound_gpus(const Path& sysroot) {
                       .pci_bus_id = *address,
                       .name = facts["Model"],
                       .minor = to_integer<int>(facts["Device Minor"])};
-        if (gpu.minor && access((sysroot / "dev" / ("nvidia" + facts["Device Minor"])).c_str(), R_OK) != 0)
+        if (gpu.minor && is_withheld(sysroot, *gpu.minor))
             bound.confined = true;
         else
             bound.gpus.push_back(gpu);

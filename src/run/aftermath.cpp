@@ -31,13 +31,26 @@ Aftermath judge_aftermath(const Report& report, const JobStart* start, bool fail
     if (!sound_at_start)
         return answer(Finding::unknown, start != nullptr ? "the GPUs did not pass before this attempt"
                                                          : "the GPUs were not checked before this attempt");
-    if (!log_was_whole)
-        return answer(Finding::unknown, "no fault was found, but the kernel log could not be read whole");
+    const auto memory_error = std::ranges::find_if(report.results, [](const Result& result) {
+        return result.check == "ecc" && result.status == Status::warn && contains(result.message, "uncorrectable");
+    });
+    if (memory_error != report.results.end())
+        return answer(Finding::failed, fmt::format("hardware failed during this job: {} ecc {}",
+                                                   report.label(memory_error->gpus.at(0)), memory_error->message));
+    if (!log_was_whole ||
+        any([](const Result& result) { return result.check == "xid" && result.status == Status::skip; }))
+        return answer(Finding::unknown, "no fault was found, but the kernel log was not read whole");
 
     std::vector<int> indices(report.gpus.size());
     std::ranges::transform(report.gpus, indices.begin(), &Gpu::index);
-    const bool tested =
-        any([](const Result& result) { return result.check == "access" && result.status != Status::skip; });
+    const auto swept = [&](int gpu) {
+        return any([&](const Result& result) {
+            return result.check == "memory" && result.status != Status::skip && result.gpus == std::vector{gpu};
+        });
+    };
+    const bool tested = std::ranges::all_of(indices, swept);
+    if (!tested && report.level > Level::passive)
+        return answer(Finding::unknown, "no fault was logged, but not every GPU could be tested after this job");
     std::string message =
         fmt::format("GPU{} {} {}", indices.size() == 1 ? "" : "s", join(indices, ","),
                     tested ? "tested clean after this job" : "logged no hardware fault during this job");

@@ -10,6 +10,13 @@ Environment forced() {
             {"NCCL_IB_DISABLE", "1"},     {"NCCL_MNNVL_ENABLE", "0"}, {"NCCL_RAS_ENABLE", "0"}};
 }
 
+// Settings that cannot matter to workers which stay off the network.
+bool is_idle(const std::string& name) {
+    for (const char* start : {"NCCL_DEBUG", "NCCL_VERSION", "NCCL_IB_", "NCCL_NET_", "NCCL_SOCKET_"})
+        if (name.starts_with(start)) return true;
+    return forced().contains(name);
+}
+
 Environment settings_in_file(const Environment& site) {
     return overlay({}, split(read_value(sysroot_of(site) / "etc/nccl.conf").value_or(""), "\n"));
 }
@@ -32,9 +39,7 @@ std::vector<std::string> site_nccl_settings(const Environment& site) {
     all.insert(site.begin(), site.end());
     std::vector<std::string> names;
     for (const auto& [name, value] : all)
-        if (name.starts_with("NCCL_") && !name.starts_with("NCCL_DEBUG") && name != "NCCL_VERSION" &&
-            !forced().contains(name))
-            names.push_back(name);
+        if (name.starts_with("NCCL_") && !is_idle(name)) names.push_back(name);
     return names;
 }
 

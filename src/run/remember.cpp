@@ -37,8 +37,9 @@ void remember_gpus(NodeState& state, Session& session, const Report& report) {
         record.gpu = gpu.id;
         record.seen = true;
         record.most_nvlinks = std::max(record.most_nvlinks, gpu.health->nvlink.up.value_or(0));
+        // Another GPU's growth is kept for its own check to warn of, unless it may have been what failed this one.
+        if (gpu.target || report.verdict == Status::fail) record.sample = latest_sample(gpu);
         if (!gpu.target) continue;
-        record.sample = latest_sample(gpu);
         if (!passed(report)) record.last_pass.reset();
         if (!thorough || !gpu.unavailable.empty()) continue;
         record.last_pass = LastPass{conditions, *record.sample};

@@ -15,6 +15,18 @@
 namespace gpugate {
 namespace {
 
+// Of a check that is off, only what stands in the way of the others is ever reported.
+void apply_severity(const Settings& settings, Result& result) {
+    const auto own = settings.checks.find(result.check);
+    const Severity severity = own == settings.checks.end() ? Severity::normal : own->second.severity;
+    if ((severity == Severity::warn || severity == Severity::off) && result.status == Status::fail)
+        result.status = Status::warn;
+    if (severity == Severity::fail && result.status == Status::warn) {
+        result.status = Status::fail;
+        result.soft = true;
+    }
+}
+
 std::vector<Result> run_one(Session& session, const PlannedCheck& check) {
     if (session.order.on_progress) session.order.on_progress(check.name);
     const Instant start = now();
@@ -24,17 +36,12 @@ std::vector<Result> run_one(Session& session, const PlannedCheck& check) {
     } catch (const std::exception& problem) {
         results = {error(remedy::setup, "{}", problem.what())};
     }
-    const auto own = session.settings.checks.find(check.name);
-    const Severity severity = own == session.settings.checks.end() ? Severity::normal : own->second.severity;
     for (Result& result : results) {
         result.check = check.name;
         if (result.seconds == Seconds(0)) result.seconds = now() - start;
-        if (severity == Severity::warn && result.status == Status::fail) result.status = Status::warn;
-        if (severity == Severity::fail && result.status == Status::warn) {
-            result.status = Status::fail;
-            result.soft = true;
-        }
-        if (result.scope == Scope::gpu && !result.gpus.empty())
+        apply_severity(session.settings, result);
+        // While the job's GPUs are unknown, any GPU may be one of them.
+        if (result.scope == Scope::gpu && !result.gpus.empty() && !session.job_gpus().empty())
             result.outside_job = std::ranges::any_of(
                 session.gpus, [&](const NodeGpu& gpu) { return gpu.id.index == result.gpus[0] && !gpu.target; });
     }
@@ -64,9 +71,7 @@ void run_plan(Session& session, const std::vector<PlannedCheck>& plan) {
         // Every active check depends on `access`. Where it was not asked for, only its trouble is reported.
         if (check.level > Level::passive && !std::exchange(opened, true) && check.name != "access") {
             auto results = run_one(session, {"access", Level::quick, check_access});
-            std::erase_if(results, [&](const Result& result) {
-                return result.status <= Status::warn || session.is_off("access");
-            });
+            std::erase_if(results, [&](const Result& result) { return result.status <= Status::pass; });
             add(session, results);
         }
         const auto results = run_one(session, check);
@@ -135,7 +140,10 @@ Report make_report(Session& session) {
                   .boot_id = session.state.boot_id,
                   .driver = session.driver,
                   .log_sequence = session.state.log.cursor};
-    for (Result& obstacle : report.results) obstacle.check = "inventory";
+    for (Result& obstacle : report.results) {
+        obstacle.check = "inventory";
+        apply_severity(session.settings, obstacle);
+    }
     report.results.insert(report.results.end(), session.results.begin(), session.results.end());
     for (const NodeGpu& gpu : session.gpus) (gpu.target ? report.gpus : report.other_gpus).push_back(gpu.id);
     conclude(report);

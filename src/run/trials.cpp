@@ -40,7 +40,9 @@ std::vector<std::optional<Failure>> Trials::connect(const std::vector<Team>& tea
         ranks.insert(ranks.end(), teams[i].begin(), teams[i].end());
     }
     if (invites.empty()) return failures;
-    const bool first_time = !std::ranges::all_of(ranks, [&](int rank) { return crew_.has_joined(rank); });
+    // A group sets up far more than a pair does, so it is a start-up of its own.
+    const bool first_time =
+        teams[0].size() > 2 || !std::ranges::all_of(ranks, [&](int rank) { return crew_.has_joined(rank); });
     const Patience limit = patience(first_time ? crew_.budget().startup() : crew_.budget().step(), Seconds(0));
     if (!crew_.budget().exhausted()) crew_.launch(ranks);
 
@@ -76,12 +78,24 @@ std::vector<Seconds> Trials::measure(const std::vector<Trial>& trials, const std
                                      std::vector<Sample>& samples, const MakeRequest& make) {
     std::vector<Task<decltype(make(size_t{}, 0))>> tasks;
     Bytes most = 0;
+    Patience generous = crew_.budget().step();
     for (const size_t i : chosen) {
-        const auto request = make(i, crew_.communicators.at(trials[i].team));
+        const int communicator = crew_.communicators.at(trials[i].team);
+        const auto request = make(i, communicator);
+        // NCCL connects on first use, which takes a group much longer than a pair.
+        const bool used = std::ranges::any_of(crew_.rough_times,
+                                              [&](const auto& entry) { return entry.first.first == communicator; });
+        if (!used && trials[i].team.size() > 2)
+            generous = {std::min(3 * crew_.budget().step().limit, crew_.budget().startup().limit), true};
         for (const int rank : trials[i].team) tasks.push_back({rank, request, static_cast<int>(i)});
         most = std::max(most, trials[i].operation.size * trials[i].team.size());
     }
-    const auto outcomes = crew_.ask(tasks, patience(crew_.budget().step(), time_to_move(most)));
+    const Patience limit = patience(generous, time_to_move(most));
+    auto outcomes = crew_.ask(tasks, limit);
+    // Waiting for a collective uses CPU too, so here that is no sign of progress.
+    for (auto& outcome : outcomes)
+        if (outcome.failure && outcome.failure->fault == Fault::slow_start)
+            outcome.failure = {Fault::hang, fmt::format("hung for {} s", format_figure(limit.limit.count()))};
     std::vector<Seconds> each(trials.size());
     for (size_t t = 0; t < tasks.size(); ++t) {
         const auto i = static_cast<size_t>(*tasks[t].team);

@@ -189,3 +189,34 @@ faulty() { node "gpus = 8; faults = ( $1 );"; }
     check
     expect 'of("xid")[0].status == "pass"'
 }
+
+@test "a group that is slow to start is not hung" {
+    node 'gpus = 3; faults = ( { kind = "slow-group"; seconds = 3; } );'
+    configure 'step_timeout = 2;'
+    check
+    verdict pass
+}
+
+@test "a hang that comes and goes is not put down to the site's NCCL settings" {
+    node 'gpus = 2; faults = ( { kind = "hang"; times = 1; } );'
+    configure 'step_timeout = 3; environment = ["NCCL_ALGO=Ring"];'
+    check
+    verdict fail '[0,1]'
+}
+
+@test "a GPU with no device file is missing on a host, and withheld in a container" {
+    node F5-off-the-bus
+    rm "$GPUGATE_SYSROOT/dev/nvidia3"
+    check --level passive
+    verdict fail '[-1]'
+    echo "tmpfs /dev tmpfs rw 0 0" >"$GPUGATE_SYSROOT/proc/mounts"
+    check --level passive
+    verdict pass
+}
+
+@test "with access turned off, a GPU that has no context still warns" {
+    faulty '{ kind = "no-context"; gpus = [1]; }'
+    configure 'checks = { access = "off"; };'
+    check --level quick
+    verdict warn '[1]'
+}

@@ -164,3 +164,36 @@ SCRIPT
     prolog
     [[ $status == 2 && $output == *"is writable by users"* && -z $(ls "$STATE_DIR") ]]
 }
+
+@test "a GPU that cannot be tested warns in the prolog, and is not called clean in the epilog" {
+    node 'gpus = 4; readings = ( { gpus = [1]; compute_mode = "prohibited"; } );'
+    prolog
+    verdict warn '[1]'
+    epilog 1:0
+    expect '.aftermath.finding == "unknown"'
+}
+
+@test "a contained memory error during the job is a hardware failure, though the node stays in service" {
+    prolog
+    node 'gpus = 4; readings = ( { gpus = [1]; ecc_uncorrected = 1; } );'
+    epilog 1:0
+    verdict warn '[1]'
+    expect '.aftermath | .finding == "failed" and (.message | contains("serial 1650000000001"))'
+}
+
+@test "a fault stops a job whose GPUs cannot be identified" {
+    node 'gpus = 4; readings = ( { gpus = [3]; remap_failed = true; } );'
+    slurm_job 0 'Name=gpu File=/dev/gpu[0-3]'
+    prolog
+    expect '.verdict == "fail" and .stops_job'
+}
+
+@test "a counter's growth on another job's GPU fails once" {
+    configure 'pcie = { max_replays = 100; };'
+    check --level passive --gpus 3
+    node 'gpus = 4; readings = ( { gpus = [3]; pcie_replays = 500; } );'
+    prolog
+    verdict fail '[3]'
+    prolog
+    verdict pass
+}

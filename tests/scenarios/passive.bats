@@ -197,3 +197,12 @@ site_check() {
     with_dcgmi 'echo "Error: unable to establish a connection"; exit 1'
     verdict error
 }
+
+@test "a site check leaves no process behind" {
+    node 'gpus = 1;'
+    site_check "sleep 100 & echo \$!"
+    check
+    verdict pass
+    pid=$(jq -r '.results[-1].message' <<<"$output")
+    timeout 20 sh -c "while grep -qs '^State:.[^Z]' /proc/$pid/status; do sleep 0.05; done"
+}

@@ -74,41 +74,12 @@ inline std::vector<std::string> reading_keys() {
 }
 
 inline std::vector<std::string> fault_kinds() {
-    return {"missing",
-            "lost",
-            "no-driver",
-            "nvml-mismatch",
-            "cuda-mismatch",
-            "nvml-hang",
-            "cuda-hang",
-            "slow-start",
-            "fabric-down",
-            "no-context",
-            "crash",
-            "no-allocation",
-            "bad-memory",
-            "wrong-compute",
-            "log-under-load",
-            "hang",
-            "wrong-data",
-            "slow",
-            "group-only",
-            "multicast",
-            "fabric-stall",
-            "nccl-crash",
-            "nccl-system-error",
-            "stuck-bit",
-            "aliased-memory",
-            "fading-memory",
-            "slow-memory",
-            "wrong-gemm",
-            "idle-gemm",
-            "gemm-fails",
-            "slow-compute",
-            "wrong-host-copy",
-            "slow-host-copy",
-            "nan",
-            "nan-output"};
+    return {"missing",    "lost",           "no-driver",       "nvml-mismatch",  "cuda-mismatch", "nvml-hang",
+            "cuda-hang",  "slow-start",     "fabric-down",     "no-context",     "crash",         "no-allocation",
+            "bad-memory", "wrong-compute",  "log-under-load",  "hang",           "wrong-data",    "slow",
+            "group-only", "multicast",      "fabric-stall",    "nccl-crash",     "slow-group",    "nccl-system-error",
+            "stuck-bit",  "aliased-memory", "fading-memory",   "slow-memory",    "wrong-gemm",    "idle-gemm",
+            "gemm-fails", "slow-compute",   "wrong-host-copy", "slow-host-copy", "nan",           "nan-output"};
 }
 
 // What a fault's `only` may name.

@@ -57,6 +57,8 @@ ncclResult_t check_setup(const ncclComm& comm) {
 }
 
 ncclResult_t act_out_faults(const ncclComm& comm) {
+    for (const Fault* slow : comm.faults("slow-group"))
+        if (comm.ranks > 2) usleep(static_cast<unsigned>(slow->seconds * 1e6));
     if (comm.strikes("nccl-crash")) std::raise(SIGSEGV);
     if (comm.strikes("nccl-system-error"))
         return refuse(ncclSystemError, "failed to extend /dev/shm/nccl-sim: No space left on device");

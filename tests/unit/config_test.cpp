@@ -62,6 +62,8 @@ TEST(wrong_types_and_impossible_values_are_refused) {
         {"state_dir = \"var\";", "absolute path"},
         {"environment = [\"A\"];", "NAME=value"},
         {"environment = [\"A=1\"\n\"B=2\"];", "gpugate.conf:2: a comma"},
+        {"expect = { ib_rate = 400; };", "needs its unit"},
+        {"processes = { max_used = 2; };", "is a unit missing?"},
         {"pairs = { size = 40; };", "is a unit missing?"},
         {"pairs = { min_busbw = nan; };", "not a bandwidth"},
         {"pairs = { link = \"infiniband\"; };", "not one of"},
