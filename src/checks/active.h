@@ -7,6 +7,9 @@
 // What the checks that work on each GPU apart have in common.
 namespace gpugate {
 
+// Of the free memory, where that is a NUMA node: taking the last of it would set the out-of-memory killer to work.
+constexpr double numa_share = 0.9;
+
 // Whether a second try could end otherwise. A hang is not tried again: it would cost as long, and settle nothing.
 inline bool worth_retrying(const Failure& failure) {
     return failure.fault == Fault::crash || failure.fault == Fault::device || failure.fault == Fault::not_ready ||

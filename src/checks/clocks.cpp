@@ -7,10 +7,6 @@
 namespace gpugate {
 namespace {
 
-constexpr std::uint64_t hardware_slowdown = 0x08;
-constexpr std::uint64_t thermal_slowdown = 0x40;
-constexpr std::uint64_t power_brake = 0x80;
-
 // The slowdown bits that stay set in every sample over a second, by GPU. They flicker while clocks change, as they do
 // when our own contexts start. A healthy node costs no wait.
 std::map<int, std::uint64_t> persisting_bits(Session& session) {

@@ -7,10 +7,7 @@
 namespace gpugate {
 namespace {
 
-constexpr std::uint64_t hardware_slowdown = 0x08;
 constexpr std::uint64_t software_thermal_slowdown = 0x20;
-constexpr std::uint64_t thermal_slowdown = 0x40;
-constexpr std::uint64_t power_brake = 0x80;
 // Healthy memory corrects a few errors in a month.
 constexpr std::uint64_t worrying_corrections = 100;
 

@@ -3,9 +3,6 @@
 namespace gpugate {
 namespace {
 
-// Where GPU memory is a NUMA node, taking the last of it would set the kernel's out-of-memory killer to work.
-constexpr double numa_share = 0.9;
-
 Result judge_memory(const SweepReading& sweep, bool numa) {
     const auto [wrong, first, bits] = sweep.mismatches;
     if (wrong > 0)

@@ -6,9 +6,6 @@
 namespace gpugate {
 namespace {
 
-// Where GPU memory is a NUMA node, the kernel needs some of it left.
-constexpr double numa_share = 0.9;
-
 void add_round(PatternReading& all, const PatternReading& round) {
     const PatternReading before = std::exchange(all, round);
     all.passes += before.passes;

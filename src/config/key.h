@@ -31,7 +31,7 @@ template <class Accessor, class T>
 Key key(std::string path, Accessor member, const Kind<T>& kind) {
     return {std::move(path), [=](Settings& settings, const Value& value) { member(settings) = kind.read(value); },
             [=](const Settings& settings) -> std::optional<std::string> {
-                const std::optional<T> value = member(settings);
+                const std::optional<T>& value = member(settings);
                 return value ? std::optional(kind.show(*value)) : std::nullopt;
             }};
 }

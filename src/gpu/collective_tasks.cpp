@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "gpu/failure.h"
 #include "gpu/nccl_calls.h"
 #include "gpu/rank.h"
@@ -13,11 +11,8 @@ Invitation perform(const Invite& /*request*/, Rank& /*rank*/) {
 }
 
 Done perform(const Join& request, Rank& rank) {
-    ncclUniqueId id{};
-    if (request.invitation.bytes.size() != sizeof id) throw Error("the invitation is damaged");
-    std::memcpy(&id, request.invitation.bytes.data(), sizeof id);
     Communicator communicator{.rank = request.rank, .ranks = request.ranks};
-    NCCL(ncclCommInitRank, &communicator.handle, request.ranks, id, request.rank);
+    NCCL(ncclCommInitRank, &communicator.handle, request.ranks, nccl::id_of(request.invitation.bytes), request.rank);
     rank.communicators[request.communicator] = communicator;
     return {};
 }

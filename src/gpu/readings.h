@@ -76,6 +76,11 @@ struct PcieHealth {
     GPUGATE_FIELDS(width, max_width)
 };
 
+// Bits of ClockHealth::events.
+constexpr std::uint64_t hardware_slowdown = 0x08;
+constexpr std::uint64_t thermal_slowdown = 0x40;
+constexpr std::uint64_t power_brake = 0x80;
+
 struct ClockHealth {
     std::optional<std::uint64_t> events;  // NVML's clock event bits
     std::optional<int> temperature;       // degrees Celsius
