@@ -60,7 +60,7 @@ class Drainer {
         Drain drain = report_.soft ? drain_within_limit() : drain_for_certain();
         try {
             if (own_ && drain.outcome == Outcome::drained)
-                write_atomically(drained_file(settings_), encode(report_) + "\n");
+                write_atomically(drained_file(settings_), encode(report_) + "\n", 0600);
             if (own_ && drain.outcome == Outcome::limited) write_atomically(limit_file(), drain.message + "\n");
         } catch (const Error& problem) {
             drain.message += fmt::format(" ({})", problem.what());
