@@ -36,7 +36,8 @@ check() { run gpugate check --config "$CONFIG" --json "$@"; }
 
 # expect JQ_FILTER: it must be true of $output. `of("pairs")` gives a check's results.
 expect() {
-    jq -e "def of(\$check): [.results[] | select(.check == \$check)]; $1" <<<"$output" >/dev/null && return
+    # With no input, jq would find nothing untrue.
+    [ -n "$output" ] && jq -e "def of(\$check): [.results[] | select(.check == \$check)]; $1" <<<"$output" >/dev/null && return
     echo "not true: $1"
     return 1
 }

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "checks/checks.h"
+#include "checks/active.h"
 #include "checks/workout.h"
 
 namespace gpugate {

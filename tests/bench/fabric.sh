@@ -15,7 +15,7 @@ perf_of_four() {
 }
 
 bench_gpu_fabric() {
-    local size=64M runs=$((RUNS < 3 ? RUNS : 3)) ours theirs took pairs whole work
+    local size=64M runs=$((RUNS < 7 ? RUNS : 7)) ours theirs took pairs whole work
     work="gpugate-fabric, 4 ranks posing as nodes, 64 MiB (median of $runs)"
     for _ in $(seq "$runs"); do
         timed ours fabric_of_four --size $size --pair-size $size
