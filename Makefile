@@ -12,7 +12,7 @@ BUILD ?= build
 # Designated initializers leave the other members at their defaults on purpose. NVML deprecates calls that older
 # drivers have no successor for. GCC 12 sees impossible sizes inside its own std::string.
 WARNINGS = -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-deprecated-declarations
-GCC_WARNINGS = -Wno-stringop-overflow -Wno-stringop-overread -Wno-restrict -Wno-unknown-warning-option
+GCC_WARNINGS = -Wno-stringop-overflow -Wno-stringop-overread -Wno-array-bounds -Wno-restrict -Wno-unknown-warning-option
 DEFINES = -std=c++20 -Isrc -I$(BUILD) -DGPUGATE_VERSION='"$(VERSION)"' -DGPUGATE_SYSCONFDIR='"$(sysconfdir)"' \
 	-DGPUGATE_BINDIR='"$(bindir)"' $(CUDA_CPPFLAGS) $(SLURM_CPPFLAGS) $(MPI_CPPFLAGS) $(CPPFLAGS)
 HARDENING = -fPIC -fstack-protector-strong -D_GLIBCXX_ASSERTIONS
