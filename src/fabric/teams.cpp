@@ -78,6 +78,7 @@ void Teams::survey(bool as_nodes) {
     for (const Node& node : nodes_)
         order.gpus_per_node = std::min(order.gpus_per_node, static_cast<int>(node.members.size()));
     std::vector<Errand> errands;
+    errands.reserve(places_.size());
     for (int rank = 0; rank < std::ssize(places_); ++rank) errands.push_back({rank, order});
 
     std::vector<Reply> replies;

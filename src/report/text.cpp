@@ -167,7 +167,7 @@ std::vector<std::string> format_summary(const Report& report) {
             if (status > Status::pass || results[0]->value ||
                 (status == Status::skip && results[0]->scope != Scope::gpu))
                 lines.push_back(fmt::format("  {} {}: {}", results[0]->check, name(status), line));
-    for (auto& line : lines) line = printable(std::string(reason_prefix) + line, 300);
+    for (auto& line : lines) line = printable(std::string(reason_prefix).append(line), 300);
     return lines;
 }
 

@@ -29,8 +29,7 @@ bench_gpu_fabric() {
     fi
     theirs=$(awk '/Avg bus bandwidth/ { print $NF }' "$WORK/whole.out" | median)
     pairs=$(median_time pairs) whole=$(median_time whole)
-    # On one GPU, four ranks reach one of three speeds, in nccl-tests too, by the order in which their contexts came to
-    # be. So this row can miss by chance; two ranks have only one order.
+    # On one GPU, four ranks reach one of three speeds, in nccl-tests too: see docs/performance.md.
     row "$work: bus bandwidth of all four" "$ours GB/s" "within 5%" "all_reduce_perf: $theirs GB/s" \
         "$ours >= 0.95 * $theirs && $ours <= 1.05 * $theirs"
     ours=$(jq 'select(.verdict == "pass") | .results[0, 1].value' "$WORK/ours.out" | median)

@@ -1,5 +1,7 @@
 #include "slurm/gres.h"
 
+#include <fmt/core.h>
+
 #include "common/text.h"
 #include "unit.h"
 

@@ -62,7 +62,7 @@ std::vector<std::vector<std::string>> read_table(const std::string& name) {
 }  // namespace unit
 
 int main() {  // NOLINT(bugprone-exception-escape): a test run may end so
-    const gpugate::Path scratch = unit::scratch();
+    const gpugate::Path& scratch = unit::scratch();
     Suite* suite = suite_create("gpugate");
     tcase_set_timeout(unit::all_tests(), 300);
     suite_add_tcase(suite, unit::all_tests());

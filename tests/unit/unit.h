@@ -1,6 +1,8 @@
 #pragma once
 
 #include <check.h>
+// Check's macro would rename std::ios::fail and gpugate::fail.
+#undef fail
 
 #include <functional>
 #include <string>
