@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "common/json.h"
-#include "host/driver_files.h"
+#include "config/bound_model.h"
 #include "run/worker.h"
 
 namespace gpugate {
@@ -41,8 +41,7 @@ Json settings_as_json(std::string_view text) {
 
 // As a check would find it: from NVML, or else from the kernel module.
 std::string find_model(const Config& config, const Environment& ours) {
-    const BoundGpus bound = bound_gpus(sysroot_of(overlay(ours, config.resolve(ours, "").environment)));
-    std::string model = bound.gpus.empty() ? "" : bound.gpus[0].name;
+    std::string model = bound_model(config, ours);
     const Settings settings = config.resolve(ours, model);
     Budget budget(settings.timeout, settings.init_timeout, settings.step_timeout);
     Worker monitor(overlay(ours, settings.environment));

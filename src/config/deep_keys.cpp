@@ -8,14 +8,7 @@ namespace {
 
 using namespace kind;
 
-Kind<Bytes> buffer_size() {
-    return {[](const Value& value) {
-                const Bytes bytes = size().read(value);
-                if (bytes < MiB || bytes > 16 * GiB) value.reject("must be from 1MiB to 16GiB; is a unit missing?");
-                return bytes;
-            },
-            size().show};
-}
+Kind<Bytes> buffer_size() { return size_between(MiB, 16 * GiB); }
 
 Kind<std::string> gdr_level() {
     return {[](const Value& value) {

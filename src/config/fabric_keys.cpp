@@ -16,11 +16,7 @@ FabricFloor read_floor(const Value& value, bool with_nodes) {
     if (const auto* nodes = value.find("nodes")) floor.nodes = nodes->integer(1, 1 << 20);
     if (const auto* gpus = value.find("gpus_per_node")) floor.gpus_per_node = gpus->integer(1, 256);
     if (const auto* least = value.find("min_busbw")) floor.min_busbw = bandwidth().read(*least);
-    if (const auto* written = value.find("size")) {
-        floor.size = size().read(*written);
-        if (*floor.size < KiB || *floor.size > 64 * GiB)
-            written->reject("must be from 1KiB to 64GiB; is a unit missing?");
-    }
+    if (const auto* written = value.find("size")) floor.size = floor_size().read(*written);
     return floor;
 }
 

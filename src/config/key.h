@@ -52,6 +52,8 @@ Kind<double> number();
 Kind<double> share();  // 0.1 or "10%"
 Kind<double> bandwidth();
 Kind<Bytes> size();
+Kind<Bytes> size_between(Bytes least, Bytes most);
+Kind<Bytes> floor_size();  // what a floor may be measured at
 Kind<Seconds> duration(Seconds least = Seconds(0));
 Kind<std::string> text();
 Kind<Path> absolute_path();

@@ -36,11 +36,7 @@ Floor read_floor(const Value& value, bool with_gpus) {
     if (const auto* gpus = value.find("gpus")) floor.gpus = gpus->integer(2, 1 << 20);
     if (const auto* link = value.find("link")) floor.link = read_link_class(*link);
     if (const auto* least = value.find("min_busbw")) floor.min_busbw = bandwidth().read(*least);
-    if (const auto* written = value.find("size")) {
-        floor.size = size().read(*written);
-        if (*floor.size < KiB || *floor.size > 64 * GiB)
-            written->reject("must be from 1KiB to 64GiB; is a unit missing?");
-    }
+    if (const auto* written = value.find("size")) floor.size = floor_size().read(*written);
     return floor;
 }
 
@@ -121,6 +117,19 @@ Kind<Bytes> size() {
     return {[](const Value& value) { return value.as(parse_size); },
             [](const Bytes& bytes) { return string_literal(exact_size(bytes)); }};
 }
+
+Kind<Bytes> size_between(Bytes least, Bytes most) {
+    const std::string range =
+        replace_all(format_size(least), " ", "") + " to " + replace_all(format_size(most), " ", "");
+    return {[=](const Value& value) {
+                const Bytes bytes = size().read(value);
+                if (bytes < least || bytes > most) value.reject("must be from " + range + "; is a unit missing?");
+                return bytes;
+            },
+            size().show};
+}
+
+Kind<Bytes> floor_size() { return size_between(KiB, 64 * GiB); }
 
 Kind<Seconds> duration(Seconds least) {
     return {[=](const Value& value) {

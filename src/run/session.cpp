@@ -3,18 +3,15 @@
 #include <algorithm>
 #include <random>
 
-#include "host/driver_files.h"
+#include "config/bound_model.h"
 #include "host/procfs.h"
 #include "report/remedy.h"
 
 namespace gpugate {
 namespace {
 
-// The profile can depend on the GPU model, and NVML's environment on the profile, so the kernel module is asked first.
 Settings first_settings(const Config& config, const Environment& environment, Hook hook) {
-    const Path sysroot = sysroot_of(overlay(environment, config.resolve(environment, "").environment));
-    const BoundGpus bound = bound_gpus(sysroot);
-    Settings settings = config.resolve(environment, bound.gpus.empty() ? "" : bound.gpus[0].name);
+    Settings settings = config.resolve(environment, bound_model(config, environment));
     // Whoever can write there can have the node drained, and root's files overwritten.
     if (hook != Hook::manual && file_exists(settings.state_dir)) require_trusted(settings.state_dir);
     return settings;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/bound_model.h"
 #include "host/driver_files.h"
 #include "host/procfs.h"
 #include "ledger/record.h"
@@ -27,19 +28,13 @@ std::filesystem::file_time_type changed_at(const Path& file) {
     return std::filesystem::last_write_time(file, absent);
 }
 
-// The profile can depend on the GPU model, which the kernel module gives without a GPU being opened.
-Settings settings_of(const Config& config, const Environment& environment) {
-    const BoundGpus bound = bound_gpus(sysroot_of(overlay(environment, config.resolve(environment, "").environment)));
-    return config.resolve(environment, bound.gpus.empty() ? "" : bound.gpus[0].name);
-}
-
 class Watch {
   public:
     Watch(const Config& config, const WatchOrder& order)
         : config_(config),
           order_(order),
           environment_(own_environment()),
-          settings_(settings_of(config, environment_)),
+          settings_(config.resolve(environment_, bound_model(config, environment_))),
           sysroot_(sysroot_of(overlay(environment_, settings_.environment))),
           node_(node_name(environment_)),
           locks_(settings_.state_dir),
