@@ -33,12 +33,14 @@ AS_IF([test "$with_cuda" != no], [
     AS_CASE([$with_cuda], [/*], [nvcc_path=$with_cuda/bin], [nvcc_path=$PATH:/usr/local/cuda/bin])
     AC_PATH_PROG([NVCC], [nvcc], [], [$nvcc_path])
     AS_IF([test -z "$NVCC"], [AC_MSG_ERROR([nvcc is missing: install the CUDA Toolkit or give --with-cuda=DIR])])
-    cuda_home=$(dirname "$(dirname "$(readlink -f "$NVCC")")")
-    for home in "$cuda_home" "$with_nvml" "$with_nccl"; do
-        AS_CASE([$home], [/usr], [continue], [/*], [], [continue])
-        for folder in "$home/include" "$home"/targets/*/include; do
-            AS_IF([test -d "$folder"], [CUDA_CPPFLAGS="$CUDA_CPPFLAGS -isystem $folder"])
-        done
+    # nvcc is asked where its headers are, since the one on PATH may be a script that runs another.
+    folders=$("$NVCC" --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^#\$ INCLUDES=.*"-I\(@<:@^"@:>@*\)".*/\1/p')
+    for home in "$with_cuda" "$with_nvml" "$with_nccl"; do
+        AS_CASE([$home], [/usr], [], [/*], [folders="$folders $home/include $home/targets/*/include"])
+    done
+    for folder in $folders; do
+        folder=$(cd "$folder" 2>/dev/null && pwd -P) || continue
+        AS_CASE(["$CUDA_CPPFLAGS /usr/include "], [*" $folder "*], [], [CUDA_CPPFLAGS="$CUDA_CPPFLAGS -isystem $folder"])
     done
     NEED_HEADER([cuda.h], [$CUDA_CPPFLAGS], [install the CUDA Toolkit or give --with-cuda=DIR])
     NEED_HEADER([nvml.h], [$CUDA_CPPFLAGS], [install cuda-nvml-dev or give --with-nvml=DIR])
