@@ -5,6 +5,7 @@ endif
 include config.mk
 
 BUILD ?= build
+plugindir = $(libdir)/gpugate
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -14,7 +15,8 @@ BUILD ?= build
 WARNINGS = -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-deprecated-declarations
 GCC_WARNINGS = -Wno-stringop-overflow -Wno-stringop-overread -Wno-array-bounds -Wno-restrict -Wno-unknown-warning-option
 DEFINES = -std=c++20 -Isrc -I$(BUILD) -DGPUGATE_VERSION='"$(VERSION)"' -DGPUGATE_SYSCONFDIR='"$(sysconfdir)"' \
-	-DGPUGATE_BINDIR='"$(bindir)"' $(CUDA_CPPFLAGS) $(SLURM_CPPFLAGS) $(MPI_CPPFLAGS) $(CPPFLAGS)
+	-DGPUGATE_BINDIR='"$(bindir)"' -DGPUGATE_PLUGIN='"$(plugindir)/spank_gpugate.so"' \
+	$(CUDA_CPPFLAGS) $(SLURM_CPPFLAGS) $(MPI_CPPFLAGS) $(CPPFLAGS)
 HARDENING = -fPIC -fstack-protector-strong -D_GLIBCXX_ASSERTIONS
 COMPILE = $(CXX) $(DEFINES) $(WARNINGS) $(GCC_WARNINGS) $(HARDENING) \
 	-fvisibility=hidden -ffunction-sections -fdata-sections $(CXXFLAGS)
