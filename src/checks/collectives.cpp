@@ -40,6 +40,7 @@ class Collectives {
         const Operation& operation = attempt.trial.operation;
         Result result = judge_attempt(session_, attempt, std::nullopt, has_worked_);
         result.message = fmt::format("{} in {}: {}", name(operation.collective), name(operation.type), result.message);
+        if (result.value) result.variants = {{std::string(name(operation.collective)), *result.value}};
         return result;
     }
 

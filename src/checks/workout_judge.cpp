@@ -62,6 +62,8 @@ Result judge_workout(const Workout& workout, const Discipline& discipline, bool 
     if (workout.finding && (workout.has_failed() || workout.figures.empty())) return *workout.finding;
     if (workout.figures.empty()) return skip("the GPU supports none of it");
     const auto with = [&](const Figure& figure, Result result) {
+        for (const Figure& each : workout.figures)
+            if (!each.label.empty()) result.variants.push_back({each.label, each.value});
         return std::move(result).measured(figure.value, figure.floor, discipline.unit);
     };
     for (const Figure& figure : workout.figures)

@@ -113,7 +113,7 @@ std::string format_report(const FabricReport& report) {
 
     text += fmt::format("Verdict: {} in {:.2f} s\n", name(report.verdict), report.seconds.count());
     if (report.findings.empty() && !report.reason.empty())
-        text += fmt::format("Reason: {}\n", report.reason.substr(reason_prefix.size()));
+        text += fmt::format("Reason: {}\n", plain_reason(report.reason));
     for (const Charge& charge : report.findings)
         text += fmt::format("{}: {}; {}\n", charge.culprit ? "Culprit" : "Finding", printable(charge.describe()),
                             charge.remedy);

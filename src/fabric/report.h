@@ -65,7 +65,7 @@ struct FabricReport {
     std::vector<TeamResult> results;
     GPUGATE_FIELDS(schema, verdict, seconds, reason, culprits, exclude, rounds, findings, actions, nodes, results)
 
-    int exit_status() const { return verdict == Status::fail ? 1 : verdict == Status::error ? 2 : 0; }
+    int exit_status() const { return exit_status_of(verdict); }
 };
 
 // Derives verdict, reason, culprits and exclude from the findings and results.

@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "ledger/json_cursor.h"
+#include "ledger/old_reports.h"
 #include "ledger/run_record.h"
 
 namespace gpugate {
@@ -102,8 +103,9 @@ RunRecord read_record(std::string_view json) {
     for (const Figures& figures : record.figures)
         if (figures.team < 0 || figures.gpus.size() != figures.values.size() * static_cast<size_t>(figures.team))
             throw Error("the figures of {} do not fit their GPUs", printable(figures.check, 40));
-    if (record.checks.empty()) return fold(record, record.report_only);
-    return record;
+    if (!record.checks.empty()) return record;
+    for (Result& result : record.results) recover_variants(result);
+    return fold(record, record.report_only);
 }
 
 }  // namespace gpugate

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ledger/variants.h"
-#include "report/verdict.h"
-
 namespace gpugate {
 namespace {
 
@@ -15,11 +12,13 @@ double to_six_digits(double value) {
     return std::round(value * scale) / scale;
 }
 
-void add_figure(std::vector<Figures>& all, const Result& result, const Variant& variant) {
+void add_figure(std::vector<Figures>& all, const Result& result, const std::optional<std::string>& variant,
+                double value) {
+    if (!std::isfinite(value)) return;
     // A transfer's speed depends on its size. The size of a memory sweep differs from run to run.
     const bool sized = result.link || result.check == "host-copy";
     const Figures kind{.check = result.check,
-                       .variant = variant.name,
+                       .variant = variant,
                        .unit = result.unit,
                        .link = result.link.value_or(""),
                        .size = sized ? result.size : std::nullopt,
@@ -30,7 +29,7 @@ void add_figure(std::vector<Figures>& all, const Result& result, const Variant& 
     });
     Figures& figures = found == all.end() ? all.emplace_back(kind) : *found;
     figures.gpus.insert(figures.gpus.end(), result.gpus.begin(), result.gpus.end());
-    figures.values.push_back(to_six_digits(variant.value));
+    figures.values.push_back(to_six_digits(value));
 }
 
 }  // namespace
@@ -71,7 +70,8 @@ RunRecord fold(const Report& report, bool report_only) {
     record.report_only = report_only;
     for (const Result& result : report.results) {
         record.checks[result.check] = std::max(record.checks[result.check], result.status);
-        for (const Variant& variant : variants_of(result)) add_figure(record.figures, result, variant);
+        for (const auto& [variant, value] : result.variants) add_figure(record.figures, result, variant, value);
+        if (result.value && result.variants.empty()) add_figure(record.figures, result, std::nullopt, *result.value);
     }
     std::erase_if(record.results, [&](const Result& result) {
         return result.status == Status::pass || record.checks[result.check] == Status::skip;
@@ -86,10 +86,6 @@ std::string tracking_name(const Report& report, const Gpu& gpu) {
             1)
         return *gpu.serial;
     return gpu.uuid.empty() ? report.node + "/" + gpu.pci_bus_id : gpu.uuid;
-}
-
-std::string plain_reason(const std::string& reason) {
-    return reason.starts_with(reason_prefix) ? reason.substr(reason_prefix.size()) : reason;
 }
 
 std::vector<Offence> offences_of(const Report& report) {

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "report/report.h"
+#include "report/verdict.h"
 
 namespace gpugate {
 
 // The values that one check measured of one thing, on teams of one size and link class.
 struct Figures {
     std::string check;
-    std::optional<std::string> variant;  // see variants.h
+    std::optional<std::string> variant;  // the name of one of a result's `variants`
     std::string unit;
     std::string link;
     std::optional<Bytes> size;
@@ -59,9 +59,6 @@ RunRecord read_record(std::string_view json);
 // The name under which history follows a GPU: its serial, or its UUID if it has none to itself, as on a board with
 // several GPUs.
 std::string tracking_name(const Report& report, const Gpu& gpu);
-
-// A drain reason without its "gpugate: ".
-std::string plain_reason(const std::string& reason);
 
 // A check that failed, and whom it counts against.
 struct Offence {

@@ -70,7 +70,7 @@ struct Report {
     // Among `gpus` and `other_gpus`; null if there is none.
     const Gpu* find_gpu(int index) const;
     std::string label(int index) const;
-    int exit_status() const { return verdict == Status::fail ? 1 : verdict == Status::error ? 2 : 0; }
+    int exit_status() const { return exit_status_of(verdict); }
 };
 
 }  // namespace gpugate

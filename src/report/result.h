@@ -14,6 +14,8 @@ namespace gpugate {
 enum class Status { skip, pass, warn, error, fail };
 GPUGATE_NAMES(Status, "skip", "pass", "warn", "error", "fail")
 
+inline int exit_status_of(Status verdict) { return verdict == Status::fail ? 1 : verdict == Status::error ? 2 : 0; }
+
 // What a bad result counts against.
 enum class Scope {
     gpu,   // the GPUs that it lists
@@ -21,6 +23,13 @@ enum class Scope {
     node,  // no GPU
 };
 GPUGATE_NAMES(Scope, "gpu", "pair", "node")
+
+// One of several things that a check measures in the same unit: a collective, a precision, a direction.
+struct Variant {
+    std::string name;
+    double value = 0;
+    GPUGATE_FIELDS(name, value)
+};
 
 struct Result {
     std::string check;
@@ -41,8 +50,9 @@ struct Result {
     std::vector<int> ranks;
     std::optional<std::string> link;
     std::optional<Bytes> size;
+    std::vector<Variant> variants;  // `value` is that of one of them
     GPUGATE_FIELDS(check, status, gpus, value, limit, unit, seconds, message, remedy, scope, soft, outside_job, retries,
-                   ranks, link, size)
+                   ranks, link, size, variants)
 
     Result on(int gpu) && {
         gpus = {gpu};

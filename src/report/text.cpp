@@ -35,6 +35,25 @@ std::string subject(const Report& report, const Result& result) {
     return fmt::format("GPU {}{}: ", join(result.gpus, ","), result.outside_job ? " (not in this job)" : "");
 }
 
+std::string range_of(const std::vector<double>& values) {
+    const std::string least = format_figure(std::ranges::min(values));
+    const std::string most = format_figure(std::ranges::max(values));
+    return least == most ? least : least + " to " + most;
+}
+
+// "bf16 690 to 710, fp64 60": one range over precisions or collectives would say nothing of any.
+std::string ranges_by_variant(const Results& results) {
+    std::vector<std::string> names;
+    std::map<std::string, std::vector<double>> values;
+    for (const Result* result : results)
+        for (const auto& [variant, value] : result->variants) {
+            if (!values.contains(variant)) names.push_back(variant);
+            values[variant].push_back(value);
+        }
+    for (std::string& variant : names) variant += " " + range_of(values[variant]);
+    return join(names);
+}
+
 // What several results that passed have in common.
 std::string digest(const Results& results) {
     const auto same = [&](auto member) {
@@ -45,6 +64,7 @@ std::string digest(const Results& results) {
     if (!same(&Result::unit) ||
         !std::ranges::all_of(results, [](const Result* result) { return result->value.has_value(); }))
         return fmt::format("{} (the first of {})", results[0]->message, results.size());
+    if (!results[0]->variants.empty()) return ranges_by_variant(results) + " " + results[0]->unit;
     const auto [least, most] = std::ranges::minmax(results, {}, [](const Result* result) { return *result->value; });
     return fmt::format("{} to {} {}", format_figure(*least->value), format_figure(*most->value), least->unit);
 }
@@ -122,10 +142,6 @@ std::string heading(const Report& report) {
                        report.gpus.size() == 1 ? "" : "s", printable(report.node));
 }
 
-std::string without_prefix(const std::string& reason) {
-    return reason.starts_with(reason_prefix) ? reason.substr(reason_prefix.size()) : reason;
-}
-
 }  // namespace
 
 std::string format_report(const Report& report, bool colour) {
@@ -150,7 +166,7 @@ std::string format_report(const Report& report, bool colour) {
 
     text += fmt::format("\nVerdict: {} in {:.2f} s\n", paint(std::string(name(report.verdict)), report.verdict, colour),
                         report.seconds.count());
-    if (!report.reason.empty()) text += fmt::format("Reason: {}\n", printable(without_prefix(report.reason)));
+    if (!report.reason.empty()) text += fmt::format("Reason: {}\n", printable(plain_reason(report.reason)));
     if (!report.remedy.empty()) text += fmt::format("Next step: {}\n", printable(report.remedy));
     if (report.aftermath) text += fmt::format("Job: {}\n", printable(report.aftermath->message));
     if (report.log_file) text += fmt::format("Workers' log: {}\n", printable(*report.log_file));

@@ -85,6 +85,10 @@ std::string make_reason(const std::string& what, const std::string& remedy) {
     return printable(std::string(reason_prefix) + what, longest_reason - ending.size()) + ending;
 }
 
+std::string plain_reason(const std::string& reason) {
+    return reason.starts_with(reason_prefix) ? reason.substr(reason_prefix.size()) : reason;
+}
+
 void conclude(Report& report) {
     report.verdict = Status::skip;
     for (const Result& result : report.results) report.verdict = std::max(report.verdict, result.status);

@@ -13,4 +13,7 @@ void conclude(Report& report);
 // A drain reason: one printable line. What happened is shortened before the remedy is.
 std::string make_reason(const std::string& what, const std::string& remedy);
 
+// A drain reason without its "gpugate: ".
+std::string plain_reason(const std::string& reason);
+
 }  // namespace gpugate

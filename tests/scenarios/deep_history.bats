@@ -22,8 +22,30 @@ setup() {
     expect '[.trends[] | select(.latest < 0.9 * .first) | "\(.serial) \(.metric | sub(" [0-9x].*"; "")) \(.latest / .first * 100 | round)"]
             == ["(node) collectives allgather 50", "1650000000001 compute fp64 50", "1650000000002 host-copy to host 50"]'
     history --serial 1650000000001 --ticket
-    [[ $output =~ "compute fp64"\ +2\ +60\ +30\ +TFLOP/s && $output =~ "compute bf16"\ +1\ +700 ]]
+    [[ $output =~ "compute fp64"\ +2\ +60\ +30\ +TFLOP/s && $output =~ "compute bf16"\ +2\ +700 ]]
     grep -q '^gpugate_gpu_bandwidth_bytes_per_second{gpu="2",.*test="host-copy to host' "$BATS_TEST_TMPDIR/gpugate.prom"
+}
+
+@test "a GPU that warns keeps the figure of every precision" {
+    node 'gpus = 3; faults = ( { kind = "slow-compute"; gpus = [1]; only = ["tf32"]; factor = 0.5; } );'
+    deep compute
+    expect 'of("compute")[1].variants | map([.name, (.value | round)]) == [["bf16", 700], ["fp16", 680], ["tf32", 175], ["fp64", 60]]'
+    history --export
+    expect '[.figures[] | select(.check == "compute") | .gpus] == [range(4) | [0, 1, 2]]'
+}
+
+@test "a report from before results had variants gives the same figures" {
+    deep compute,host-copy,collectives
+    local report=$output
+    figures() { gpugate fleet --json - | jq -c '[.norms[] | [.metric, (.median | round)]]'; }
+    [ "$(figures <<<"$report" | jq length)" = 13 ]
+    [ "$(jq -c 'del(.results[].variants)' <<<"$report" | figures)" = "$(figures <<<"$report")" ]
+}
+
+@test "the text gives a range for each precision and collective" {
+    node 'gpus = 3; faults = ( { kind = "slow-compute"; gpus = [1]; only = ["fp64"]; factor = 0.9; } );'
+    run gpugate check --config "$CONFIG" --only compute,collectives
+    [[ $output == *"bf16 700, fp16 680, tf32 350, fp64 54 to 60 TFLOP/s"*"allreduce 422, allgather 422, "* ]]
 }
 
 @test "fleet holds a slow precision against the same precision of other GPUs" {
