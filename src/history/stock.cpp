@@ -19,11 +19,23 @@ std::vector<Swap> note_swaps(Ledger& ledger, const Stock& stock) {
     return swaps;
 }
 
+NodeReadings take_readings(Session& session) {
+    read_health(session);
+    NodeReadings readings{.confined = session.confined};
+    for (const NodeGpu& gpu : session.gpus)
+        readings.gpus.push_back(
+            {gpu.id.index, gpu.id.lost ? std::nullopt : session.read(ReadUsage{gpu.id.index}), gpu.health});
+    for (const RdmaPort& port : session.ports)
+        readings.ports.push_back({port.name, port.layer, port.active, port.rate, port.times_down});
+    if (!session.obstacles.empty()) throw Error("cannot read the GPUs: {}", session.obstacles[0].message);
+    return readings;
+}
+
 std::string index_of(const Gpu& gpu) { return gpu.index < 0 ? "" : std::to_string(gpu.index); }
 
 }  // namespace
 
-Stock take_stock(const Config& config) {
+Stock take_stock(const Config& config, bool with_readings) {
     // The list is the node's, whichever GPUs this shell has been given.
     for (const char* variable : {"CUDA_VISIBLE_DEVICES", "SLURM_JOB_ID", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"})
         unsetenv(variable);
@@ -34,6 +46,7 @@ Stock take_stock(const Config& config) {
     if (!session.monitor) throw Error("cannot list the GPUs: the driver hangs; reboot the node");
 
     Stock stock{.node = node_name(session.environment), .driver = session.driver, .removed = session.removed};
+    if (with_readings) stock.readings = take_readings(session);
     for (const NodeGpu& gpu : session.gpus) stock.gpus.push_back(gpu.id);
     try {
         const auto note = change_ledger(session.settings.state_dir, false,
