@@ -69,7 +69,10 @@ void work_out(cublasContext& blas, const Product& product) {
         for (Word index = offset; index < offset + size; ++index)
             blas.results[index] = to_bits(type, product.element(index));
     const Fault* slow = scenario().strike("slow-compute", gpu, {product.precision.name});
-    blas.speed = product.precision.tflops * 1e12 * (slow != nullptr ? slow->factor : 1);
+    const Value* given = scenario().find("tflops", gpu);
+    const Value* own = given != nullptr ? given->find(product.precision.name) : nullptr;
+    blas.speed = (own != nullptr ? own->as(gpugate::parse_number) : product.precision.tflops) * 1e12 *
+                 (slow != nullptr ? slow->factor : 1);
     seconds_since_first(fmt::format("load-{}", gpu));
 }
 

@@ -64,7 +64,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     const int gpu = visible_devices()[static_cast<size_t>(device)].gpu;
     switch (attribute) {
         case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 4; break;
-        case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: *value = 2'619'000; break;
+        case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+            *value = static_cast<int>(2'619'000 * scenario().memory_bandwidth(gpu) / 3260);
+            break;
         case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: *value = 5120; break;
         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
             *value = static_cast<int>(scenario().number("capability", 9, gpu));
@@ -90,6 +92,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
         if (flock(own.exclusive_lock.get(), LOCK_EX | LOCK_NB) != 0) return CUDA_ERROR_DEVICE_UNAVAILABLE;
     }
     append_line(mark_file("contexts"), fmt::format("{} {} {}", own.gpu, getpid(), own.slice));
+    if (const Fault* stray = scenario().fault("stray-context"))
+        for (const int gpu : stray->gpus) append_line(mark_file("contexts"), fmt::format("{} {} -1", gpu, getpid()));
     *context = &own;
     return CUDA_SUCCESS;
 }

@@ -16,8 +16,6 @@ struct CUfunc_st {
 
 namespace {
 
-constexpr double memory_bandwidth = 3.26e12;
-
 // What a faulty GPU does to a kernel's work.
 template <class Kernel>
 void spoil(const Kernel& /*kernel*/, int /*gpu*/) {}
@@ -77,13 +75,14 @@ std::vector<Span> items_of(const ExpectProduct& kernel) {
 std::vector<Span> items_of(const CompareProduct& kernel) { return ends(kernel.count, product_window / sizeof(Cell)); }
 
 template <class Kernel>
-double seconds_of(const Kernel& kernel, int /*gpu*/) {
-    return static_cast<double>(kernel.count * std::max<Word>(kernel.item_size(), 1)) / memory_bandwidth;
+double seconds_of(const Kernel& kernel, int gpu) {
+    return static_cast<double>(kernel.count * std::max<Word>(kernel.item_size(), 1)) / 1e9 /
+           scenario().memory_bandwidth(gpu);
 }
 double seconds_of(const PatternPass& kernel, int gpu) {
     const sim::Fault* slow = scenario().fault("slow-memory", gpu);
     return static_cast<double>(kernel.count * PatternPass::item_size()) * (kernel.reads && kernel.writes ? 2 : 1) /
-           memory_bandwidth / (slow != nullptr ? slow->factor : 1);
+           1e9 / scenario().memory_bandwidth(gpu) / (slow != nullptr ? slow->factor : 1);
 }
 
 template <class Kernel>

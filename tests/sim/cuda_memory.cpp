@@ -33,7 +33,9 @@ CUresult copy(char* to, const char* from, CUdeviceptr on_device, Bytes size, CUs
     if (scenario().strike("wrong-host-copy", context.gpu, way) != nullptr) to[size - 1] ^= 1;
     const Fault* slow = scenario().strike("slow-host-copy", context.gpu, way);
     const double speed =
-        55e9 * scenario().number("pcie_width", 16, context.gpu) / 16 * (slow != nullptr ? slow->factor : 1);
+        1e9 *
+        scenario().number("host_bandwidth", 55 * scenario().number("pcie_width", 16, context.gpu) / 16, context.gpu) *
+        (slow != nullptr ? slow->factor : 1);
     context.clock += static_cast<double>(size) / speed;
     return CUDA_SUCCESS;
 }

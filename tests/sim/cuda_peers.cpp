@@ -88,7 +88,7 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstre
         std::memcpy(pointer_to<void>(to + offset), pointer_to<void>(from + offset), length);
     if (strike_between("wrong-data", context.gpu, peer) != nullptr) *pointer_to<char>(to + size - 1) ^= 1;
     const Fault* slow = strike_between("slow", context.gpu, peer);
-    context.clock += static_cast<double>(size) / 1e9 / scenario().busbw(scenario().on_nvlink(context.gpu, peer)) /
+    context.clock += static_cast<double>(size) / 1e9 / scenario().copy_speed(context.gpu, peer) /
                      (slow != nullptr ? slow->factor : 1);
     return CUDA_SUCCESS;
 }

@@ -70,7 +70,7 @@ double seconds_of(const Call& call) {
     ncclComm& comm = *call.comm;
     const double busbw = comm.loops_back() && network_name() == "Socket" ? scenario().number("socket_busbw", 2)
                          : comm.on_network()                             ? scenario().number("net_busbw", 45)
-                                                                         : scenario().busbw(comm.on_nvlink());
+                                                                         : scenario().busbw(comm.local_gpus());
     const double others = comm.ranks - 1;
     const double on_the_bus = call.kind == all_reduce                                  ? 2 * others / comm.ranks
                               : call.kind == all_gather || call.kind == reduce_scatter ? others

@@ -163,10 +163,7 @@ bool ncclComm::on_one_host() const {
                        [&](const Member& one) { return one.host == member(0).host; });
 }
 
-bool ncclComm::on_nvlink() const {
-    return !on_network() &&
-           std::ranges::all_of(local_gpus(), [&](int gpu) { return scenario().on_nvlink(member(0).gpu, gpu); });
-}
+bool ncclComm::on_nvlink() const { return !on_network() && scenario().on_nvlink(local_gpus()); }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {

@@ -2,6 +2,8 @@
 
 #include <nvml.h>
 
+#include <cctype>
+
 #include "scenario.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): what NVML's handles point to
@@ -33,7 +35,9 @@ inline double reading(nvmlDevice_t device, const char* key, double otherwise = 0
 // NVML writes addresses with a long domain and in capitals.
 inline nvmlReturn_t give_address(int gpu, nvmlPciInfo_t* pci) {
     *pci = {};
-    return give_text(fmt::format("00000000:{:02X}:00.0", 0x10 + gpu), pci->busId, sizeof pci->busId);
+    std::string address = fmt::format("{:0>16}", scenario().address(gpu));
+    for (char& c : address) c = static_cast<char>(std::toupper(c));
+    return give_text(address, pci->busId, sizeof pci->busId);
 }
 
 }  // namespace sim

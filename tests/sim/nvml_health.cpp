@@ -24,7 +24,8 @@ bool under_load(nvmlDevice_t device) {
 
 std::optional<double> field_value(nvmlDevice_t device, unsigned id) {
     const bool has_nvlink = scenario().nvlinks(device->gpu) > 0;
-    if (id == NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON && has_nvlink) return on_switch() ? 26562 : 25000;
+    if (id == NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON && has_nvlink)
+        return 1000 * reading(device, "nvlink_rate", on_switch() ? 26.562 : 25) + 0.5;
     if (id == NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL && has_nvlink) return reading(device, "nvlink_errors");
     if (id == NVML_FI_DEV_C2C_LINK_COUNT && scenario().flag("numa", device->gpu)) return 10;
     constexpr unsigned recovery_action = 230;
@@ -85,15 +86,18 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t /*device*/, unsign
     return give(type, on_switch() ? NVML_NVLINK_DEVICE_TYPE_SWITCH : NVML_NVLINK_DEVICE_TYPE_GPU);
 }
 
-nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned /*link*/, nvmlPciInfo_t* pci) {
-    return on_switch() ? NVML_ERROR_NOT_SUPPORTED : give_address(device->gpu ^ 1, pci);
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned link, nvmlPciInfo_t* pci) {
+    const std::vector<int> peers = scenario().nvlink_peers(device->gpu);
+    return link < peers.size() ? give_address(peers[link], pci) : NVML_ERROR_NOT_SUPPORTED;
 }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned* width) {
-    return give(width, reading(device, "pcie_width", 16));
+    return give(width, reading(device, "pcie_width", reading(device, "pcie_max_width", 16)));
 }
 
-nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* width) { return give(width, 16); }
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned* width) {
+    return give(width, reading(device, "pcie_max_width", 16));
+}
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned* generation) {
     return give(generation, reading(device, under_load(device) ? "pcie_generation_under_load" : "pcie_generation", 5));
@@ -128,17 +132,17 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensor
     return give(degrees, reading(device, "temperature", 37));
 }
 
-nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t /*device*/, nvmlTemperatureThresholds_t /*kind*/,
+nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t /*kind*/,
                                                unsigned* degrees) {
-    return give(degrees, 87);
+    return give(degrees, reading(device, "temperature_limit", 87));
 }
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* milliwatts) {
     return give(milliwatts, 1000 * reading(device, "power_limit", 700));
 }
 
-nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t /*device*/, unsigned* milliwatts) {
-    return give(milliwatts, 700'000);
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned* milliwatts) {
+    return give(milliwatts, 1000 * reading(device, "default_power_limit", 700));
 }
 
 nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t* info) {

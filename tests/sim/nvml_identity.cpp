@@ -87,8 +87,8 @@ nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char* text, unsigned size)
     return unsupported("serial") ? NVML_ERROR_NOT_SUPPORTED : give_text(scenario().serial(device->gpu), text, size);
 }
 
-nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t /*device*/, char* text, unsigned size) {
-    return give_text(scenario().model(), text, size);
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned size) {
+    return give_text(scenario().model(device->gpu), text, size);
 }
 
 nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char* text, unsigned size) {
@@ -132,6 +132,9 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* me
     if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     memory->total = scenario().memory(device->gpu);
     memory->used = scenario().size("used_memory", 0, device->gpu);
+    if (scenario().fault("leak", device->gpu) != nullptr &&
+        gpugate::file_exists(mark_file(fmt::format("load-{}", device->gpu))))
+        memory->used += 512 * gpugate::MiB;
     for (const auto& process : processes_on(device->gpu)) memory->used += process.usedGpuMemory;
     return give(&memory->free, memory->total - memory->used);
 }
@@ -147,10 +150,11 @@ nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t
     return give(mode, scenario().flag("persistence", device->gpu, true));
 }
 
-// GPUs 0-1, 2-3, ... share a PCIe switch, and 0-3, 4-7, ... a socket.
+// Unless `pairs` gives a route, GPUs 0-1, 2-3, ... share a PCIe switch, and 0-3, 4-7, ... a socket.
 nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t a, nvmlDevice_t b, nvmlGpuTopologyLevel_t* level) {
-    return give(level, a->gpu / 2 == b->gpu / 2   ? NVML_TOPOLOGY_SINGLE
-                       : a->gpu / 4 == b->gpu / 4 ? NVML_TOPOLOGY_NODE
-                                                  : NVML_TOPOLOGY_SYSTEM);
+    const Value* route = scenario().of_pair("route", a->gpu, b->gpu);
+    const bool one_switch = route != nullptr ? route->text() == "pcie-switch" : a->gpu / 2 == b->gpu / 2;
+    const bool one_socket = route != nullptr ? route->text() == "same-socket" : a->gpu / 4 == b->gpu / 4;
+    return give(level, one_switch ? NVML_TOPOLOGY_SINGLE : one_socket ? NVML_TOPOLOGY_NODE : NVML_TOPOLOGY_SYSTEM);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,5 +1,6 @@
 // sim-prepare SCENARIO ROOT LIBRARIES: fills ROOT with the node's /proc, /sys, /dev and libraries. What gpugate has
 // stored under ROOT/var stays.
+#include <algorithm>
 #include <cstdio>
 
 #include "common/text.h"
@@ -23,13 +24,13 @@ void write_process(const Path& root, const std::string& pid, const std::string& 
 }
 
 void write_gpu(const Scenario& node, const Path& root, int gpu) {
-    write_atomically(root / "proc/driver/nvidia/gpus" / Scenario::address(gpu) / "information",
+    write_atomically(root / "proc/driver/nvidia/gpus" / node.address(gpu) / "information",
                      fmt::format("Model: \t\t {}\nIRQ:   \t\t 41\nGPU UUID: \t {}\nBus Type: \t PCIe\nBus Location: \t "
                                  "{}\nDevice Minor: \t {}\nGPU Excluded:\t No\n",
-                                 node.model(), node.uuid(gpu), Scenario::address(gpu), node.minor(gpu)));
+                                 node.model(gpu), node.uuid(gpu), node.address(gpu), node.minor(gpu)));
     write_atomically(root / fmt::format("dev/nvidia{}", node.minor(gpu)), "");
     if (node.find("numa_node", gpu) != nullptr)
-        write_atomically(root / "sys/bus/pci/devices" / Scenario::address(gpu) / "numa_node",
+        write_atomically(root / "sys/bus/pci/devices" / node.address(gpu) / "numa_node",
                          node.text("numa_node", "", gpu) + "\n");
     for (const Value& process : node.list("processes", gpu)) {
         process.allow_only({"pid", "name", "memory", "job", "seconds"});
@@ -46,10 +47,16 @@ void write_gpu(const Scenario& node, const Path& root, int gpu) {
 void write_ports(const Scenario& node, const Path& root) {
     int adapter = 0;
     for (const Value& group : node.list("infiniband")) {
-        group.allow_only({"count", "active", "rate", "layer", "link_downed"});
+        group.allow_only({"count", "name", "active", "rate", "layer", "link_downed"});
         const bool active = group.find("active") == nullptr || group.find("active")->boolean();
         for (int i = 0; i < std::stoi(member(group, "count", "1")); ++i) {
-            const Path port = root / fmt::format("sys/class/infiniband/mlx5_{}/ports/1", adapter++);
+            const auto name = gpugate::split(member(group, "name", fmt::format("mlx5_{}:1", adapter++)), ":");
+            const auto is_plain = [](const std::string& part) {
+                return part[0] != '.' && !gpugate::contains(part, "/");
+            };
+            if (name.size() != 2 || !std::ranges::all_of(name, is_plain))
+                group.reject("expected a name such as mlx5_0:1");
+            const Path port = root / "sys/class/infiniband" / name[0] / "ports" / name[1];
             write_atomically(port / "state", active ? "4: ACTIVE\n" : "1: DOWN\n");
             write_atomically(port / "phys_state", active ? "5: LinkUp\n" : "3: Disabled\n");
             write_atomically(port / "rate", member(group, "rate", "400") + " Gb/sec (4X NDR)\n");
@@ -79,7 +86,7 @@ void prepare(const Path& file, const Path& root, const Path& built) {
     for (const char* folder : {"proc", "sys", "dev", "etc", "lib", "sim"}) std::filesystem::remove_all(root / folder);
     write_atomically(root / "sim/scenario.conf", gpugate::read_file(file));
     // A node of another shape is another machine.
-    const std::string boot = fmt::format("boot-of-{}-{}", node.gpus, node.model());
+    const std::string boot = fmt::format("boot-of-{}-{}", node.gpus, node.model(-1));
     write_atomically(root / "proc/sys/kernel/random/boot_id", node.text("boot_id", boot) + "\n");
     if (node.fault("no-driver") == nullptr) {
         write_atomically(

@@ -21,6 +21,7 @@ nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t* 
 #ifdef nvmlMarginTemperature_v1
 nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t* marginTempInfo) {
     if (marginTempInfo->version != nvmlMarginTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-    return give(&marginTempInfo->marginTemperature, 87 - reading(device, "temperature", 37));
+    return give(&marginTempInfo->marginTemperature,
+                reading(device, "temperature_limit", 87) - reading(device, "temperature", 37));
 }
 #endif

@@ -10,6 +10,7 @@
 
 #include "common/text.h"
 #include "host/descriptor.h"
+#include "host/pci_address.h"
 #include "keys.h"
 
 namespace sim {
@@ -76,12 +77,26 @@ Scenario::Scenario(const Path& file) : root_(gpugate::parse_config_file(file, fa
     root_.allow_only(known);
     if (find("gpus") == nullptr) throw gpugate::Error("{}: `gpus` is required", file.string());
     gpus = find("gpus")->integer(0, 16);
-    if (const Value* link = find("link")) require_one_of(*link, {"nvswitch", "pcie", "bridged-pairs"});
+    if (const Value* link = find("link")) require_one_of(*link, {"nvswitch", "pcie", "bridged-pairs", "direct"});
+    for (const Value& entry : list("pairs")) {
+        entry.allow_only({"gpus", "route", "nvlinks", "busbw", "copy"});
+        const std::vector<int> two = gpus_of(entry, gpus);
+        if (two.size() != 2 || two[0] == two[1]) entry.reject("a pair needs two GPUs");
+        if (const Value* route = entry.find("route"))
+            require_one_of(*route, {"pcie-switch", "same-socket", "cross-socket"});
+        if (entry.find("nvlinks") != nullptr && text("link", "") != "direct")
+            entry.reject("nvlinks needs link = direct");
+        pairs_[std::minmax(two[0], two[1])] = entry;
+    }
     for (const Value& item : list("unsupported"))
         require_one_of(item, {"serial", "ecc", "remap", "nvlink", "fabric", "recovery", "fp16", "fp64"});
     if (find("minors") != nullptr && std::ssize(list("minors")) != gpus)
         find("minors")->reject("needs one for each GPU");
     for (const Value& entry : list("readings")) gpus_of(entry, gpus);
+    for (int gpu = 0; gpu < gpus; ++gpu) {
+        address(gpu);
+        if (const Value* speeds = find("tflops", gpu)) speeds->allow_only({"bf16", "fp16", "tf32", "fp64"});
+    }
     for (const Value& entry : list("faults")) faults.push_back(read_fault(entry, gpus, faults.size()));
 }
 
@@ -139,14 +154,22 @@ std::string Scenario::serial(int gpu) const {
 }
 
 std::string Scenario::uuid(int gpu) const {
+    if (const Value* given = find("uuid", gpu)) return given->text();
     return fmt::format("GPU-{:08x}-5151-4000-8000-{:012x}", 0x51000000 + gpu, std::stoull(serial(gpu)));
 }
 
 std::string Scenario::slice_uuid(int gpu, int slice) const {
-    return fmt::format("MIG-{:08x}-5151-4000-8000-{:012x}", 0x51000000 + 256 * slice + gpu, std::stoull(serial(gpu)));
+    return fmt::format("MIG-{:08x}-5151-4000-8000-{:012x}", 0x51000000 + 256 * slice + gpu,
+                       std::strtoull(serial(gpu).c_str(), nullptr, 10));
 }
 
-std::string Scenario::address(int gpu) { return fmt::format("0000:{:02x}:00.0", 0x10 + gpu); }
+std::string Scenario::address(int gpu) const {
+    const Value* given = find("address", gpu);
+    if (given == nullptr) return fmt::format("0000:{:02x}:00.0", 0x10 + gpu);
+    // It becomes the name of a folder.
+    if (gpugate::pci_address(given->text()) != given->text()) given->reject("expected an address such as 0000:1a:00.0");
+    return given->text();
+}
 
 int Scenario::minor(int gpu) const {
     return find("minors") != nullptr ? list("minors").at(static_cast<size_t>(gpu)).integer(0, 254) : gpu;
@@ -155,18 +178,45 @@ int Scenario::minor(int gpu) const {
 int Scenario::nvlinks(int gpu) const {
     const std::string link = text("link", "nvswitch");
     if (lists("unsupported", "nvlink") || link == "pcie") return 0;
-    return static_cast<int>(number("nvlinks", link == "nvswitch" ? 18 : 12, gpu));
+    const int linked = link == "direct" ? static_cast<int>(nvlink_peers(gpu).size()) : 12;
+    return static_cast<int>(number("nvlinks", link == "nvswitch" ? 18 : linked, gpu));
+}
+
+std::vector<int> Scenario::nvlink_peers(int gpu) const {
+    std::vector<int> peers;
+    if (text("link", "") == "bridged-pairs") peers.assign(static_cast<size_t>(nvlinks(gpu)), gpu ^ 1);
+    for (int peer = 0; peer < gpus; ++peer)
+        if (const Value* count = of_pair("nvlinks", gpu, peer))
+            peers.insert(peers.end(), static_cast<size_t>(count->integer(1, 36)), peer);
+    return peers;
 }
 
 bool Scenario::on_nvlink(int a, int b) const {
     const std::string link = text("link", "nvswitch");
+    if (link == "direct") return a == b || of_pair("nvlinks", a, b) != nullptr;
     return link == "nvswitch" || (link == "bridged-pairs" && a / 2 == b / 2);
 }
 
-double Scenario::busbw(bool over_nvlink) const {
+bool Scenario::on_nvlink(const std::vector<int>& group) const {
+    return std::ranges::all_of(
+        group, [&](int a) { return std::ranges::all_of(group, [&](int b) { return on_nvlink(a, b); }); });
+}
+
+const Value* Scenario::of_pair(const std::string& key, int a, int b) const {
+    const auto entry = pairs_.find(std::minmax(a, b));
+    return entry != pairs_.end() ? entry->second.find(key) : nullptr;
+}
+
+double Scenario::busbw(const std::vector<int>& group) const {
+    if (const Value* own = group.size() == 2 ? of_pair("busbw", group[0], group[1]) : nullptr) return to_number(*own);
     const std::string link = text("link", "nvswitch");
-    if (over_nvlink) return number("busbw", link == "nvswitch" ? 422.25 : 200);
+    if (on_nvlink(group)) return number("busbw", link == "nvswitch" ? 422.25 : 200);
     return link == "pcie" ? number("busbw", number("pcie_busbw", 30)) : number("pcie_busbw", 30);
+}
+
+double Scenario::copy_speed(int a, int b) const {
+    const Value* own = of_pair("copy", a, b);
+    return own != nullptr ? to_number(*own) : busbw({a, b});
 }
 
 std::string variable(const std::string& name) {
