@@ -38,14 +38,16 @@ def unsupported($gpus; $report): [$gpus[].health | values] as $health | [
   ([$report | of("compute")[] | select(.status == "pass").message] as $messages
    | "fp16", "fp64" | . as $precision | select($messages != [] and all($messages[]; contains($precision) | not)))];
 
-# Wrong data and hangs between two GPUs, and bad memory. The scenario numbers GPUs by their place in the list.
+# The failures that have a fault in the simulator. The scenario numbers GPUs by their place in the list.
 def faults($report; $places): [$report.results[]? | select(.status == "fail" and (.gpus | length | IN(1, 2))) |
   (if .message | test("wrong element") then "wrong-data" elif .message | test("hung") then "hang" else null end) as $traffic |
   {gpus: [$places[.gpus[] | tostring]]} +
     if .check == "memory" and (.message | test("wrong word")) then {kind: "bad-memory"}
+    elif .check == "access" and (.message | test("cuDevicePrimaryCtxRetain")) then {kind: "no-context"}
     elif .check == "pairs" and $traffic then {kind: $traffic, only: ["allreduce"]}
     elif .check == "p2p" and $traffic then {kind: $traffic, only: ["peer-copy"]}
-    else empty end];
+    else empty end]
+  + [$report | of("fabric")[] | select(.message | test("CUDA error 802")) | {kind: "fabric-down"}];
 
 .before.out as $node | .deep.out as $report |
 ([$node.gpus, $node.readings.gpus] | transpose | map({id: .[0]} + .[1])) as $gpus |
