@@ -10,7 +10,8 @@ setup() {
 
 # offers WORD...: what Tab offers for the last word, between bars.
 offers() {
-    local IFS=$' \t\n'
+    # It runs in a subshell, and bats' trap on every command would only slow it.
+    trap - DEBUG
     COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
     _gpugate "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
     printf '%s\n' "${COMPREPLY[@]}" | sort | paste -sd'|'
