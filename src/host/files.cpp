@@ -10,34 +10,9 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "host/descriptor.h"
+#include "host/flaws.h"
 
 namespace gpugate {
-namespace {
-
-// Follows `path` from the root as the kernel would, and returns where it leads.
-Path walk_trusted(const Path& path, int& links_left) {
-    Path here;
-    for (const Path& part : path) {
-        if (part.empty() || part == ".") continue;
-        here = part == ".." ? here.parent_path() : here / part;
-        struct stat info {};
-        if (lstat(here.c_str(), &info) != 0) throw Error("{}: {}", here.string(), errno_text());
-        if (info.st_uid != 0 && info.st_uid != geteuid())
-            throw Error("{} belongs to user {}, not to root", here.string(), info.st_uid);
-        if (S_ISLNK(info.st_mode)) {
-            if (--links_left < 0) throw Error("{}: {}", path.string(), errno_text(ELOOP));
-            here = walk_trusted(here.parent_path() / std::filesystem::read_symlink(here), links_left);
-            continue;
-        }
-        // In a sticky folder such as /tmp, others cannot replace an entry that they do not own.
-        const bool sticky = S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX) != 0;
-        const bool shared = (info.st_mode & S_IWOTH) != 0 || ((info.st_mode & S_IWGRP) != 0 && info.st_gid != 0);
-        if (shared && !sticky) throw Error("{} is writable by users other than root", here.string());
-    }
-    return here;
-}
-
-}  // namespace
 
 std::string read_file(const Path& path, Bytes limit) {
     // A FIFO with no writer must not block the open.
@@ -97,8 +72,7 @@ void write_atomically(const Path& path, std::string_view content, mode_t mode) {
 }
 
 void require_trusted(const Path& path) {
-    int links_left = 40;
-    walk_trusted(std::filesystem::absolute(path), links_left);
+    if (const auto flaws = find_flaws(path, geteuid()); !flaws.empty()) throw Error("{}", flaws[0].text);
 }
 
 }  // namespace gpugate

@@ -1,5 +1,7 @@
 #include "slurm/conf_file.h"
 
+#include <algorithm>
+
 #include "common/error.h"
 #include "common/text.h"
 
@@ -38,6 +40,7 @@ void read_into(std::vector<ConfLine>& lines, const Path& file, int depth) {
             read_into(lines, file.parent_path() / name, depth + 1);
         } else if (!words.empty()) {
             lines.push_back(parse_line(joined));
+            lines.back()[conf_origin] = file;
         }
         joined.clear();
     }
@@ -49,6 +52,12 @@ std::vector<ConfLine> read_slurm_file(const Path& file) {
     std::vector<ConfLine> lines;
     read_into(lines, file, 0);
     return lines;
+}
+
+bool implies_alloc(const std::string& prolog_flags) {
+    // Contain, DeferBatch, NoHold, X11 and the others all do.
+    return std::ranges::any_of(split(lower(prolog_flags), ","),
+                               [](const auto& flag) { return flag != "serial" && flag != "none"; });
 }
 
 Path find_slurm_conf(const Environment& environment) {

@@ -1,15 +1,13 @@
-#include "options.h"
-
-#include <unistd.h>
+#include "slurm/plugin_options.h"
 
 #include "common/error.h"
 #include "common/text.h"
 
-namespace gpugate::plugin {
+namespace gpugate {
 
-Options parse_options(const std::vector<std::string>& words) {
-    Options options;
-    options.run_dir = geteuid() == 0 ? "/run/gpugate" : fmt::format("/tmp/gpugate-{}", geteuid());
+PluginOptions parse_plugin_options(const std::vector<std::string>& words, uid_t daemon_user) {
+    PluginOptions options;
+    options.run_dir = daemon_user == 0 ? "/run/gpugate" : fmt::format("/tmp/gpugate-{}", daemon_user);
     for (const auto& word : words) {
         const size_t sign = word.find('=');
         const std::string key = word.substr(0, sign);
@@ -27,4 +25,4 @@ Options parse_options(const std::vector<std::string>& words) {
     return options;
 }
 
-}  // namespace gpugate::plugin
+}  // namespace gpugate

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/files.h"
+
+namespace gpugate {
+
+// The words after the plugin's path in plugstack.conf.
+struct PluginOptions {
+    std::optional<Path> config;
+    Path checker = GPUGATE_BINDIR "/gpugate";
+    Path run_dir;
+    // What is wrong with them. Every check is then an error: a misspelt config= must not mean the default policy.
+    std::string mistake;
+};
+
+// `daemon_user` is the one that slurmd runs as.
+PluginOptions parse_plugin_options(const std::vector<std::string>& words, uid_t daemon_user);
+
+}  // namespace gpugate
