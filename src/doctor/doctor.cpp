@@ -1,0 +1,337 @@
+#include "doctor/doctor.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "doctor/libraries.h"
+#include "doctor/mapping.h"
+#include "doctor/mounts.h"
+#include "doctor/permissions.h"
+#include "doctor/policy.h"
+#include "doctor/slurm_rules.h"
+#include "run/roster.h"
+#include "run/worker.h"
+
+namespace gpugate::doctor {
+namespace {
+
+constexpr const char* no_config = "the config does not load";
+constexpr const char* no_gpus = "this host has no GPU";
+
+// Opens the file and line that a message starts with, or else `file`.
+Fix edit(const std::string& message, const Path& file) {
+    const auto parts = split(message, ":");
+    const bool placed = parts.size() > 2 && to_integer<int>(parts[1]) && file_exists(parts[0]);
+    return run("${EDITOR:-vi} " + (placed ? "+" + parts[1] + " " + shell_word(parts[0]) : shell_word(file)));
+}
+
+// Gathers what each judge needs, and says why if that cannot be had.
+class Doctor {
+  public:
+    explicit Doctor(const Site& site) : site_(site) {
+        try {
+            if (site.written) gres_ = read_gres({{"SLURM_CONF", site.slurm_conf}, {"SLURMD_NODENAME", site.node}});
+        } catch (const Error& trouble) {
+            gres_trouble_ = trouble.what();
+        }
+        gpus_ = std::max(site.bound.gpus.size(), gres_ ? gres_->count.value_or(0) : 0);
+        has_gpus_ = gpus_ > 0 || site.bound.confined;
+    }
+
+    Findings examine() {
+        add("slurm-conf", {slurm_conf()});
+        add("controller", {controller()});
+        add("plugstack", plugstack());
+        add("plugin", {plugin()});
+        add("checker", {checker()});
+        add("config", {config()});
+        add("prolog-flags", on_slurm(judge_prolog_flags));
+        add("timeouts", timeouts());
+        for (const Settings& settings : site_.in_force) {
+            add("requeue", on_slurm([&](const auto& slurm) { return judge_requeue(slurm, settings.on_failure); }));
+            add("commands", {commands(settings)});
+            add("mode", mode(settings));
+            add("floors", {floors(settings)});
+            add("libraries", libraries(settings));
+        }
+        add("gres", {mapping()});
+        add("state-dir", {state_dir()});
+        add("permissions", permissions());
+        return findings_;
+    }
+
+  private:
+    void add(const char* check, Findings more) {
+        for (Finding& finding : more) {
+            finding.check = check;
+            if (finding.fix) finding.fix = at_its_source(*finding.fix);
+            if (std::ranges::count(findings_, finding) == 0) findings_.push_back(std::move(finding));
+        }
+    }
+
+    // The controller overwrites a configless node's copies.
+    Fix at_its_source(Fix fix) const {
+        if (site_.cached && fix.file && Path(*fix.file).parent_path() == site_.slurm_conf.parent_path())
+            fix.file = Path(*fix.file).filename().string() + " on the controller";
+        return fix;
+    }
+
+    Finding slurm_conf() const {
+        if (site_.written)
+            return fine("{}{}", site_.slurm_conf.string(), site_.cached ? ", cached from the controller" : "");
+        if (site_.slurm_conf.empty() && site_.running.value)
+            return unseen("this host has no copy, so only the controller's settings are judged");
+        return problem(
+            Status::error,
+            file_exists(site_.slurm_conf) ? edit("", site_.slurm_conf) : run("export SLURM_CONF=/PATH/TO/slurm.conf"),
+            "{}", site_.slurm_lines.trouble);
+    }
+
+    Finding controller() const {
+        if (!site_.running.value) return unseen("only the files are judged: {}", site_.running.trouble);
+        return fine("Slurm {} answers", site_.running.value->text("SLURM_VERSION").value_or(""));
+    }
+
+    Findings plugstack() const {
+        if (site_.stack.value) return judge_plugstack(site_.plugstack, *site_.stack.value, GPUGATE_PLUGIN);
+        if (!site_.written) return {unseen("{}", site_.stack.trouble)};
+        return {problem(Status::error, edit("", site_.plugstack), "{}; the plugin's default paths are assumed",
+                        site_.stack.trouble)};
+    }
+
+    // Before there is a line, the installed one: it is best found wrong before Slurm depends on it.
+    Path plugin_file() const { return site_.line() != nullptr ? site_.line()->plugin : GPUGATE_PLUGIN; }
+
+    Finding plugin() const {
+        const Path file = plugin_file();
+        const bool elsewhere = file != GPUGATE_PLUGIN && file_exists(GPUGATE_PLUGIN);
+        if (file.is_relative() && !site_.running.value && !site_.written.value_or(SlurmSettings()).text("PluginDir"))
+            return unseen("only the controller knows the PluginDir in which to find {}", file.string());
+        if (file.is_relative() || (site_.line() != nullptr && !file_exists(file) && errno == ENOENT)) {
+            std::vector<std::string> words{"required", GPUGATE_PLUGIN};
+            words.insert(words.end(), site_.line()->options.begin(), site_.line()->options.end());
+            return problem(Status::fail,
+                           elsewhere || file.is_relative() ? put(site_.line()->file, join(words, " "))
+                                                           : rebuild_plugin(file, site_.slurm_bin_dir),
+                           "{} does not exist, so Slurm cannot load it", file.string());
+        }
+        if (access(file.c_str(), R_OK) != 0) return unseen("cannot read {}: {}", file.string(), errno_text());
+        try {
+            const Release built_for = read_plugin(file).release;
+            if (site_.release.value) return judge_release(file, built_for, *site_.release.value, site_.slurm_bin_dir);
+            return unseen("built for Slurm {}, but this host's is not known: {}", built_for.text(),
+                          site_.release.trouble);
+        } catch (const Error& trouble) {
+            return problem(Status::fail, rebuild_plugin(file, site_.slurm_bin_dir), "Slurm cannot load {}: {}",
+                           file.string(), trouble.what());
+        }
+    }
+
+    bool has_checker() const {
+        std::error_code error;
+        return access(site_.options.checker.c_str(), X_OK) == 0 && is_regular_file(site_.options.checker, error);
+    }
+
+    Finding checker() const {
+        const Path& file = site_.options.checker;
+        if (!has_gpus_) return unseen(no_gpus);
+        if (has_checker()) return fine("{}", file.string());
+        if (!file_exists(file) && errno == EACCES) return unseen("cannot look at {}: {}", file.string(), errno_text());
+        return problem(Status::fail,
+                       run(fmt::format("install -D -T {} {}",
+                                       shell_word(std::filesystem::read_symlink("/proc/self/exe")), shell_word(file))),
+                       "the plugin cannot run {}, so every check is an error", file.string());
+    }
+
+    Finding config() const {
+        const Path& file = site_.config_file;
+        const Path plugins = site_.options.config.value_or(default_config_file());
+        if (site_.config.value && site_.config.value->file().empty())
+            return fine("there is no {}, so the defaults apply", file.string());
+        if (site_.config.value)
+            return fine("{} loads{}", file.string(),
+                        site_.line() != nullptr && plugins != file ? ", but the plugin reads " + plugins.string() : "");
+        const int refusal = access(file.c_str(), R_OK) == 0 ? 0 : errno;
+        if (refusal == EACCES || (refusal == ENOENT && !has_gpus_ && plugins == file))
+            return unseen("{}", site_.config.trouble);
+        return problem(Status::fail,
+                       refusal == ENOENT ? put(file, "on_failure = \"report\";") : edit(site_.config.trouble, file),
+                       "every check is an error: {}", site_.config.trouble);
+    }
+
+    template <class Judge>
+    Findings on_slurm(const Judge& judge) const {
+        const auto& running = site_.running.value;
+        if (site_.written) return written_and_running(judge(*site_.written), running ? judge(*running) : Findings{});
+        return running ? judge(*running) : Findings{unseen("there is neither a slurm.conf nor a controller to ask")};
+    }
+
+    Findings timeouts() const {
+        if (!site_.config.value) return {unseen(no_config)};
+        const HookTimes times = hook_times(*site_.config.value, site_.in_force);
+        return on_slurm([&](const auto& slurm) { return judge_timeouts(slurm, times, site_.release.value); });
+    }
+
+    // Nothing if gpugate's settings matter here and are known.
+    std::optional<Finding> settings_are_moot() const {
+        if (!has_gpus_) return unseen(no_gpus);
+        return site_.config.value ? std::nullopt : std::optional(unseen(no_config));
+    }
+
+    // Without slurm_bin_dir the plugin looks beside slurmd, where Slurm installs them.
+    Finding commands(const Settings& settings) const {
+        if (const auto moot = settings_are_moot()) return *moot;
+        const Path folder = settings.slurm_bin_dir.empty() ? site_.slurm_bin_dir : settings.slurm_bin_dir;
+        const Fix fix = put(site_.config_file, fmt::format("slurm_bin_dir = \"{}\";",
+                                                           site_.slurm_bin_dir.empty() || site_.slurm_bin_dir == folder
+                                                               ? "FOLDER"
+                                                               : site_.slurm_bin_dir.string()));
+        for (const char* command : {"scontrol", "sinfo", "squeue", "scancel"})
+            if (folder.empty() || access((folder / command).c_str(), X_OK) != 0)
+                return problem(Status::fail, fix, "{} is not {}, and the plugin needs it to act on a failure", command,
+                               folder.empty() ? "on PATH" : "in " + folder.string());
+        return fine("Slurm's are in {}", folder.string());
+    }
+
+    Findings mode(const Settings& settings) const {
+        if (!site_.config.value) return {unseen(no_config)};
+        // A login node may have a copy of the config, but the defaults there say nothing.
+        if (!has_gpus_ && site_.config.value->file().empty()) return {unseen("{}, and no config", no_gpus)};
+        return judge_mode(settings, site_.config_file, file_exists(settings.off_file));
+    }
+
+    Finding floors(const Settings& settings) const {
+        if (const auto moot = settings_are_moot()) return *moot;
+        if (site_.bound.gpus.empty()) return unseen("the profile depends on the GPUs, and the driver lists none");
+        const bool has_profiles = file_exists(site_.config_file) &&
+                                  parse_config_file(site_.config_file, /*trusted=*/false).find("profiles") != nullptr;
+        return judge_floors(settings, site_.config_file, gpus_, has_profiles);
+    }
+
+    // The config's `environment` as it is written, with %n.
+    std::vector<std::string> written_environment(const Settings& settings) const {
+        const Settings generic = site_.config.value.value_or(Config()).resolve("%n", "", "");
+        auto for_this_node = generic.environment;
+        for (auto& assignment : for_this_node) assignment = replace_all(assignment, "%n", site_.node);
+        return for_this_node == settings.environment ? generic.environment : settings.environment;
+    }
+
+    Findings libraries(const Settings& settings) {
+        if (const auto moot = settings_are_moot()) return {*moot};
+        const Path& checker = site_.options.checker;
+        if (!has_checker()) return {unseen("there is no checker to start")};
+        if (!site_.config_is_safe || users_can_change(checker, site_.daemon_user))
+            return {unseen("the checker is not started while users can change it or the config")};
+        try {
+            const auto needs = needed_libraries(settings, gpus_);
+            const Environment environment = site_.prolog_environment(settings);
+            const Loading loading = trace_loading(checker, needs, environment);
+            for (const auto& [name, path] : loading.found) loaded_.insert(path);
+            const std::string wider =
+                lookup(site_.shell, "LD_LIBRARY_PATH").value_or("/usr/local/lib") + ":/usr/local/cuda/lib64";
+            return judge_libraries(needs, loading, trace_loading(checker, needs, {{"LD_LIBRARY_PATH", wider}}),
+                                   settings, written_environment(settings), site_.config_file);
+        } catch (const Error& trouble) {
+            return {unseen("the loader gave no answer: {}", trouble.what())};
+        }
+    }
+
+    // Only NVML knows of MIG, and of its own numbers. It is not asked unless every library has been found safe.
+    std::optional<std::vector<Gpu>> ask_nvml() const {
+        const auto unsafe = [&](const Path& path) { return users_can_change(path, site_.daemon_user); };
+        if (!loaded_.empty() && std::ranges::none_of(loaded_, unsafe)) {
+            const Seconds limit = std::min(site_.in_force[0].init_timeout, Seconds(30));
+            Budget budget(limit, limit, limit);
+            Worker monitor(site_.prolog_environment(site_.in_force[0]));
+            const auto inventory = ask(monitor, ReadInventory{}, budget.startup(), budget);
+            if (!inventory.failure) return take_roster(inventory.value.gpus, site_.bound, {}).gpus;
+        }
+        return std::nullopt;
+    }
+
+    Finding mapping() const {
+        const Path gres_conf = site_.slurm_conf.parent_path() / "gres.conf";
+        if (!gres_trouble_.empty())
+            return problem(Status::fail, edit("", gres_conf), "no job's GPUs can be told: {}", gres_trouble_);
+        if (!has_gpus_) return unseen(no_gpus);
+        if (!gres_) return unseen("there is no slurm.conf to read");
+        if (site_.bound.confined) return unseen("this shell may not open every GPU; run it outside a job");
+        // NVML would load the driver, which is a change.
+        if (site_.bound.gpus.empty())
+            return problem(Status::fail, run("nvidia-smi  # loads the driver, or says why it cannot"),
+                           "Slurm gives {} GPUs, but the driver lists none", site_.node);
+        if (const auto listed = ask_nvml()) return judge_mapping(*gres_, *listed, site_.node, gres_conf);
+        std::vector<Gpu> gpus = site_.bound.gpus;
+        if (gpus_ > gpus.size())
+            return unseen("Slurm has more GPUs than the driver, and only NVML could tell if MIG is why");
+        int index = 0;
+        for (Gpu& gpu : gpus) gpu.index = index++;
+        return judge_mapping(*gres_, gpus, site_.node, gres_conf);
+    }
+
+    Finding state_dir() const {
+        if (const auto moot = settings_are_moot()) return *moot;
+        const Settings& settings = site_.in_force[0];
+        auto mounts = read_value(sysroot_of(overlay(site_.shell, settings.environment)) / "proc/mounts");
+        if (!mounts) mounts = read_value("/proc/mounts");
+        std::error_code error;
+        const Path folder = std::filesystem::weakly_canonical(settings.state_dir, error);
+        return judge_state_dir(mounts.value_or(""), error ? settings.state_dir : folder, site_.config_file);
+    }
+
+    std::vector<Guarded> guarded_paths() const {
+        std::vector<Guarded> paths;
+        const auto guard = [&](const Path& path, Status status, const char* consequence) {
+            if (path.is_absolute() && std::ranges::count(paths, path, &Guarded::path) == 0)
+                paths.push_back({path, status, consequence});
+        };
+        guard(plugin_file(), Status::fail, "a user could replace the plugin, which runs as root");
+        for (const Path& file : site_.config_files) guard(file, Status::fail, "the plugin refuses the config");
+        if (!has_gpus_) return paths;
+        guard(site_.options.checker, Status::fail, "the plugin refuses the checker");
+        guard(site_.options.run_dir / site_.node, Status::fail, "the launch guard cannot be armed");
+        for (const Settings& settings : site_.in_force) {
+            guard(settings.state_dir, Status::fail, "the checker refuses its state folder");
+            for (const SiteCheck& check : settings.site_checks)
+                guard(check.command.at(0), Status::fail, "a site check is refused");
+            if (const auto& command = settings.history.report_command; !command.empty())
+                guard(command[0], Status::fail, "report_command is refused");
+            guard(settings.off_file, Status::warn, "a user could turn gpugate off");
+            if (!settings.slurm_bin_dir.empty())
+                guard(settings.slurm_bin_dir / "scontrol", Status::warn,
+                      "a user could replace a command that root runs");
+        }
+        for (const Path& library : loaded_)
+            guard(library, Status::warn, "a user could replace a library that root loads");
+        return paths;
+    }
+
+    Findings permissions() const {
+        Findings findings = judge_permissions(guarded_paths(), site_.daemon_user);
+        // A slurmd without privileges serves only its own user.
+        if (const auto closed =
+                site_.daemon_user == 0 && file_exists(plugin_file()) ? judge_readable(plugin_file()) : std::nullopt) {
+            std::erase_if(findings, [](const Finding& finding) { return finding.status == Status::pass; });
+            findings.push_back(*closed);
+        }
+        return findings;
+    }
+
+    const Site& site_;
+    std::optional<Gres> gres_;
+    std::string gres_trouble_;
+    size_t gpus_ = 0;  // by the driver or by Slurm
+    bool has_gpus_ = false;
+    std::set<Path> loaded_;  // the libraries that a prolog would load
+    Findings findings_;
+};
+
+}  // namespace
+
+Diagnosis diagnose(const Site& site) {
+    const Findings findings = Doctor(site).examine();
+    return {.node = site.node, .verdict = std::max(worst(findings), Status::pass), .findings = findings};
+}
+
+}  // namespace gpugate::doctor

@@ -1,0 +1,67 @@
+#include "doctor/mapping.h"
+
+#include <algorithm>
+#include <set>
+
+#include "report/table.h"
+
+namespace gpugate::doctor {
+namespace {
+
+// As "/dev/nvidia[0-3,6]".
+std::string device_files(const std::vector<Gpu>& gpus) {
+    std::set<int> minors;
+    for (const Gpu& gpu : gpus)
+        if (gpu.minor) minors.insert(*gpu.minor);
+    std::vector<std::string> ranges;
+    for (const int first : minors) {
+        if (minors.contains(first - 1)) continue;
+        int last = first;
+        while (minors.contains(last + 1)) ++last;
+        ranges.push_back(last == first ? std::to_string(first) : fmt::format("{}-{}", first, last));
+    }
+    return "/dev/nvidia" + (minors.size() == 1 ? ranges[0] : "[" + join(ranges, ",") + "]");
+}
+
+// Slurm names a slice by its UUID, which needs no mapping, but a whole GPU beside it only by number.
+Finding judge_mig(const Gres& gres, const std::vector<Gpu>& gpus) {
+    const auto whole = std::ranges::find(gpus, false, &Gpu::mig);
+    if (whole == gpus.end() || !gres.autodetect)
+        return unseen("under MIG, Slurm names a job's slices only when it starts");
+    return problem(
+        Status::warn,
+        run(fmt::format("nvidia-smi -i {} -mig 1  # and make its slices; or turn MIG off on all", whole->index)),
+        "only some GPUs have MIG on, so Slurm's number for a whole one, such as GPU {}, cannot be mapped",
+        whole->index);
+}
+
+}  // namespace
+
+Finding judge_mapping(const Gres& gres, const std::vector<Gpu>& gpus, const std::string& node, const Path& gres_conf) {
+    if (std::ranges::any_of(gpus, &Gpu::mig)) return judge_mig(gres, gpus);
+    const Fix list_them = put(gres_conf, fmt::format("NodeName={} Name=gpu File={}", node, device_files(gpus)));
+    const std::vector<const Gpu*> order = gres.order(gpus);
+    const size_t offered = std::max(gres.count.value_or(0), order.size());
+    if (offered == 0)
+        return problem(Status::warn, list_them,
+                       "Slurm gives {} none of its {}, so no job is checked; it also needs Gres=gpu:{} in slurm.conf",
+                       node, counted(gpus.size(), "GPU"), gpus.size());
+    if (offered > gpus.size())
+        return problem(
+            Status::fail, list_them,
+            "Slurm gives {} {}, but the driver has {}; unless one is lost, also set Gres=gpu:{} in slurm.conf", node,
+            counted(offered, "GPU"), gpus.size(), gpus.size());
+
+    std::vector<int> indices;
+    for (size_t position = 0; position < offered; ++position) {
+        if (position >= order.size() || order[position] == nullptr)
+            return problem(Status::fail, list_them,
+                           "gres.conf does not say which GPU is Slurm's number {}, so its jobs go unchecked", position);
+        if (std::ranges::count(indices, order[position]->index) > 0)
+            return problem(Status::fail, list_them, "gres.conf lists GPU {} twice", order[position]->index);
+        indices.push_back(order[position]->index);
+    }
+    return fine("Slurm's {}, in its order: {}", counted(offered, "GPU"), join(indices));
+}
+
+}  // namespace gpugate::doctor
