@@ -17,16 +17,6 @@ Bytes parse_positive_size(std::string_view text) {
     return size;
 }
 
-}  // namespace
-
-Collective parse_collective(std::string_view text) {
-    std::string word = replace_all(replace_all(lower(text), "_", ""), "-", "");
-    if (word.ends_with("perf")) word.resize(word.size() - 4);
-    if (word == "sendreceive") return Collective::send_receive;
-    if (const auto collective = from_name<Collective>(word)) return *collective;
-    return parse_name<Collective>(text);
-}
-
 std::vector<Element> parse_types(std::string_view text) {
     const std::map<std::string, Element> aliases{
         {"half", Element::fp16},    {"float16", Element::fp16}, {"bfloat16", Element::bf16}, {"float", Element::fp32},
@@ -38,6 +28,16 @@ std::vector<Element> parse_types(std::string_view text) {
     return types;
 }
 
+}  // namespace
+
+Collective parse_collective(std::string_view text) {
+    std::string word = replace_all(replace_all(lower(text), "_", ""), "-", "");
+    if (word.ends_with("perf")) word.resize(word.size() - 4);
+    if (word == "sendreceive") return Collective::send_receive;
+    if (const auto collective = from_name<Collective>(word)) return *collective;
+    return parse_name<Collective>(text);
+}
+
 int parse_count(std::string_view text, int least, int most) {
     const auto count = to_integer<int>(text);
     if (!count || *count < least || *count > most)
@@ -47,6 +47,8 @@ int parse_count(std::string_view text, int least, int most) {
 
 void add_bench_flags(Command& command, BenchOptions& options) {
     using Text = const std::string&;
+    command.option("COLLECTIVE", "", join(all_names<Collective>()),
+                   [&](Text text) { options.collective = parse_collective(text); });
     command.option("-b,--minbytes", "SIZE", "The first size, such as 8, 16M or 40MB; by default 0.1MB",
                    [&](Text text) { options.smallest = parse_positive_size(text); });
     command.option("-e,--maxbytes", "SIZE", "The largest size; by default 8GB",

@@ -28,15 +28,14 @@ struct BenchOptions {
     std::optional<Path> plot;
 };
 
-// Adds every flag above. The caller sets the collective, and acts on -g.
+// Adds the collective and every flag above. The caller acts on -g.
 void add_bench_flags(Command& command, BenchOptions& options);
 
 // Throws Error if the flags contradict each other, or the plot has no folder to go to.
 void validate(const BenchOptions& options);
 
-// These also take nccl-tests' spellings, such as all_reduce_perf and bfloat16. They throw Error.
+// These throw Error. A collective may also have nccl-tests' spelling, such as all_reduce_perf.
 Collective parse_collective(std::string_view text);
-std::vector<Element> parse_types(std::string_view text);
 int parse_count(std::string_view text, int least, int most);
 
 }  // namespace gpugate

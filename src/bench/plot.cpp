@@ -88,9 +88,7 @@ std::string svg_plot(const BenchReport& report) {
     std::string text =
         "<svg xmlns='http://www.w3.org/2000/svg' width='860' height='480' viewBox='0 0 860 480' "
         "font-family='sans-serif' font-size='13'>\n<rect width='860' height='480' fill='white'/>\n";
-    text += label((left + right) / 2, 26, "middle",
-                  fmt::format("{} on {} rank{}", name(report.collective), report.ranks, report.ranks == 1 ? "" : "s"),
-                  " font-size='16'");
+    text += label((left + right) / 2, 26, "middle", report.title(), " font-size='16'");
     text += grid(axes);
 
     std::map<Element, std::vector<BenchRow>> by_type;

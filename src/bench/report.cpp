@@ -1,5 +1,7 @@
 #include "bench/report.h"
 
+#include "report/wording.h"
+
 namespace gpugate {
 
 BenchRow make_row(const BenchStep& step, int ranks, const std::vector<StepReading>& readings) {
@@ -27,6 +29,10 @@ BenchRow make_row(const BenchStep& step, int ranks, const std::vector<StepReadin
             .wrong = step.checks > 0 ? std::optional(all.wrong) : std::nullopt};
 }
 
+std::string BenchReport::title() const {
+    return fmt::format("{} on {}", name(collective), counted(static_cast<Word>(ranks), "rank"));
+}
+
 void BenchReport::add(const BenchRow& row) {
     rows.push_back(row);
     avg_busbw += (row.busbw - avg_busbw) / static_cast<double>(rows.size());
@@ -34,8 +40,7 @@ void BenchReport::add(const BenchRow& row) {
 }
 
 std::string text_heading(const BenchReport& report) {
-    std::string text = fmt::format("# gpugate bench: {} on {} rank{}\n", name(report.collective), report.ranks,
-                                   report.ranks == 1 ? "" : "s");
+    std::string text = "# gpugate bench: " + report.title() + "\n";
     for (const auto& place : report.places) text += "#  " + printable(place) + "\n";
     for (const auto& note : report.notes) text += "# " + printable(note) + "\n";
     return text +

@@ -41,6 +41,8 @@ struct BenchReport {
     Word wrong = 0;
     GPUGATE_FIELDS(schema, collective, ranks, places, notes, rows, avg_busbw, wrong)
 
+    // "allreduce on 8 ranks".
+    std::string title() const;
     // Keeps the two totals up to date.
     void add(const BenchRow& row);
 };

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "checks/checks.h"
+#include "report/wording.h"
 
 // What the checks that work on each GPU apart have in common.
 namespace gpugate {
@@ -62,8 +63,7 @@ std::vector<Result> measure_each(Session& session, const std::vector<int>& ranks
             result = outcomes[t].failure ? judge_failed_rank(session, rank, *outcomes[t].failure)
                                          : judge(rank, outcomes[t].value).on(session.crew->seat(rank).gpu);
             if (earlier && result.status == Status::pass && earlier->fault != Fault::not_ready)
-                result = warn("watch for more", "passed at the second try; the first: {}", earlier->message)
-                             .on(result.gpus[0]);
+                result = warn_of_first_try(earlier->message).on(result.gpus[0]);
             result.seconds = outcomes[t].took;
             result.retries = retries;
         }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/remedy.h"
+#include "report/wording.h"
 #include "run/session.h"
 
 namespace gpugate {
@@ -57,10 +58,7 @@ Result judge_speed(const Attempt& attempt, const Circumstances& circumstances) {
     if (!attempt.floor)
         return warn(remedy, "{} GB/s where other pairs reach {}", speed, format_figure(*circumstances.usual));
 
-    // Rounding must not make a miss read "150 < 150".
-    const std::string miss = speed == format_figure(*attempt.floor)
-                                 ? fmt::format("{:.3f} < {} GB/s", attempt.sample.busbw, *attempt.floor)
-                                 : fmt::format("{} < {} GB/s", speed, format_figure(*attempt.floor));
+    const std::string miss = describe_miss(attempt.sample.busbw, *attempt.floor, "GB/s");
     if (attempt.slow_only_once) return warn("raise the timeout", "{}, with no time to measure again", miss);
     if (circumstances.has_neighbours && !attempt.link.on_nvlink())
         return warn("check again on an idle node", "{}, beside another job", miss);
@@ -88,8 +86,7 @@ bool is_slow(const Attempt& attempt, std::optional<double> usual) {
 
 Result judge_bandwidth(const Attempt& attempt, const Circumstances& circumstances) {
     const auto [wrong, first, bits] = attempt.sample.mismatches;
-    Result result = wrong > 0                ? fail(remedy_for_path(attempt), "{} wrong element{}, first at {}", wrong,
-                                     wrong == 1 ? "" : "s", first)
+    Result result = wrong > 0 ? fail(remedy_for_path(attempt), "{}", describe_wrong_elements(wrong, first))
                     : attempt.sample.failure ? judge_failure(attempt, circumstances)
                                              : judge_speed(attempt, circumstances);
     if (attempt.passes_without_site_settings)

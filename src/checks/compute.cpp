@@ -5,6 +5,7 @@
 #include "checks/checks.h"
 #include "checks/load_judge.h"
 #include "checks/workout.h"
+#include "report/wording.h"
 
 namespace gpugate {
 namespace {
@@ -76,9 +77,8 @@ class Load {
             totals[rank].time += reading.time;
             const auto [wrong, first, bits] = reading.mismatches;
             if (wrong == 0) return;
-            gpus_[rank].workout.finding =
-                fail(remedy::replace, "{} wrong result{} in {}, first at element {}, bits {:#x}", wrong,
-                     wrong == 1 ? "" : "s", name(precision), first, bits);
+            gpus_[rank].workout.finding = fail(remedy::replace, "{} in {}, first at element {}, bits {:#x}",
+                                               counted(wrong, "wrong result"), name(precision), first, bits);
         });
     }
 

@@ -1,5 +1,6 @@
 #include "checks/checks.h"
 #include "checks/workout.h"
+#include "report/wording.h"
 
 namespace gpugate {
 namespace {

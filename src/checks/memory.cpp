@@ -5,9 +5,7 @@ namespace {
 
 Result judge_memory(const SweepReading& sweep, bool numa) {
     const auto [wrong, first, bits] = sweep.mismatches;
-    if (wrong > 0)
-        return fail(remedy::replace, "{} wrong word{}, first at offset {:#x}, bits {:#x}", wrong, wrong == 1 ? "" : "s",
-                    first, bits);
+    if (wrong > 0) return fail(remedy::replace, "{}", describe_wrong_words(wrong, first, bits));
     const double speed = gigabytes_per_second(2 * sweep.swept, sweep.time);
     const std::string coverage = fmt::format("{} of {}", format_size(sweep.swept), format_size(sweep.total));
     Result result = sweep.swept < (numa ? sweep.free : sweep.total) / 2

@@ -28,10 +28,9 @@ std::vector<Result> check_nan(Session& session) {
                 if (outcome.replies[rank].inputs.count > 0) named.insert(static_cast<int>(rank));
         }
 
-    Result result = passing_failure
-                        ? warn("watch for more", "passed at the second try; the first: {}", passing_failure->message)
-                        : pass("{} cases in 4 types; found only what was planted, on ranks {}", cases,
-                               join(std::vector(named.begin(), named.end())));
+    Result result = passing_failure ? warn_of_first_try(passing_failure->message)
+                                    : pass("{} cases in 4 types; found only what was planted, on ranks {}", cases,
+                                           join(std::vector(named.begin(), named.end())));
     return {on_team(session, team, std::move(result).measured(cases, std::nullopt, "cases"))};
 }
 

@@ -25,14 +25,14 @@ std::optional<Result> judge_case(Session& session, const Team& team, const std::
         const SubcommReading& reading = outcome.replies[rank];
         if (!reading.wrong) continue;
         return on_team(session, team,
-                       fail("check the links between the GPUs", "{}: {} wrong element{} from {} on rank {} (GPU {})",
-                            which, reading.mismatches.count, reading.mismatches.count == 1 ? "" : "s",
-                            name(*reading.wrong), rank, session.crew->seat(team[rank]).gpu));
+                       fail("check the links between the GPUs", "{}: {} from {} on rank {} (GPU {})", which,
+                            counted(reading.mismatches.count, "wrong element"), name(*reading.wrong), rank,
+                            session.crew->seat(team[rank]).gpu));
     }
     if (!outcome.earlier_failure) return std::nullopt;
-    return on_team(
-        session, team,
-        warn("watch for more", "{}: passed at the second try; the first: {}", which, outcome.earlier_failure->message));
+    Result result = warn_of_first_try(outcome.earlier_failure->message);
+    result.message.insert(0, which + ": ");
+    return on_team(session, team, result);
 }
 
 }  // namespace

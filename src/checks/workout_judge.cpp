@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/wording.h"
+
 namespace gpugate {
 namespace {
 
@@ -16,12 +18,7 @@ std::string labelled(const Figure& figure, const std::string& speed) {
 
 Result judge_missed_floor(const Figure& figure, const Workout& workout, const Discipline& discipline,
                           bool has_neighbours) {
-    const std::string floor = format_figure(figure.floor.value_or(0));
-    const std::string speed = format_figure(figure.value);
-    // Rounding must not make a miss read "600 < 600".
-    const std::string miss =
-        labelled(figure, speed == floor ? fmt::format("{:.3f} < {} {}", figure.value, *figure.floor, discipline.unit)
-                                        : fmt::format("{} < {} {}", speed, floor, discipline.unit));
+    const std::string miss = labelled(figure, describe_miss(figure.value, figure.floor.value_or(0), discipline.unit));
     if (workout.slow_only_once) return warn("raise the timeout", "{}, with no time to measure again", miss);
     if (has_neighbours && discipline.shared_path)
         return warn("check again on an idle node", "{}, beside another job", miss);
@@ -36,8 +33,7 @@ Result judge_slow(const Figure& figure, const Discipline& discipline) {
 }
 
 Result judge_pass(const Workout& workout, const Discipline& discipline) {
-    if (workout.earlier_failure)
-        return warn("watch for more", "passed at the second try; the first: {}", workout.earlier_failure->message);
+    if (workout.earlier_failure) return warn_of_first_try(workout.earlier_failure->message);
     std::vector<std::string> speeds(workout.figures.size());
     std::ranges::transform(workout.figures, speeds.begin(),
                            [](const Figure& figure) { return labelled(figure, format_figure(figure.value)); });
@@ -71,10 +67,6 @@ Result judge_workout(const Workout& workout, const Discipline& discipline, bool 
     for (const Figure& figure : workout.figures)
         if (is_slow(figure, discipline)) return with(figure, judge_slow(figure, discipline));
     return with(workout.figures[0], workout.finding ? *workout.finding : judge_pass(workout, discipline));
-}
-
-std::string describe_wrong_words(std::uint64_t count, std::uint64_t first, std::uint64_t bits) {
-    return fmt::format("{} wrong word{}, first at offset {:#x}, bits {:#x}", count, count == 1 ? "" : "s", first, bits);
 }
 
 }  // namespace gpugate

@@ -50,7 +50,4 @@ bool is_slow(const Figure& figure, const Discipline& discipline);
 // Of a workout whose requests all succeeded. The caller sets the result's GPU.
 Result judge_workout(const Workout& workout, const Discipline& discipline, bool has_neighbours);
 
-// "3 wrong words, first at offset 0x80, bits 0x400", where `first` is an offset in bytes.
-std::string describe_wrong_words(std::uint64_t count, std::uint64_t first, std::uint64_t bits);
-
 }  // namespace gpugate

@@ -68,11 +68,9 @@ int sweep(Session& session, const BenchOptions& options) {
     }
     Word seed = session.seed;
     ranks.measure = [&](const BenchStep& step) {
-        // No working path is slower than 0.1 GB/s, or takes 50 ms over a small call.
-        const Seconds each(0.05 + static_cast<double>(step.operation.size) / 1e8);
         seed = scramble(seed + 1);
         return ask_all(crew, team, TimeStep{crew.communicators.at(team), step, seed},
-                       {session.budget.step().limit + step.calls() * each});
+                       {session.budget.step().limit + time_for(step)});
     };
     return run_sweep(options, ranks);
 }
@@ -82,26 +80,20 @@ int bench(const Config& config, const Options& options) {
     Session session(config, options.order);
     take_gpus(session, config, options.bench.gpus);
     // The next user of the GPUs must find them free, however the sweep ends.
-    const auto see_workers_out = [&] {
-        session.crew->dismiss();
-        session.reaper.dismiss(std::move(session.monitor), "");
-        session.reaper.wait(session.settings.step_timeout);
-    };
     try {
         const int status = sweep(session, options.bench);
-        see_workers_out();
+        release_gpus(session);
         return status;
     } catch (const GpuError& problem) {
-        see_workers_out();
-        const bool evidence = problem.failure().is_evidence() && problem.failure().fault != Fault::no_memory;
-        if (!evidence) throw Error("{}", problem.what());
+        release_gpus(session);
+        if (!fails_a_sweep(problem.failure())) throw Error("{}", problem.what());
         std::fputs(fmt::format("{}gpugate: {} failed: {}\n", session.reaper.log(), name(options.bench.collective),
                                printable(problem.what()))
                        .c_str(),
                    stderr);
         return 1;
     } catch (const Error&) {
-        see_workers_out();
+        release_gpus(session);
         throw;
     }
 }
@@ -110,14 +102,11 @@ int bench(const Config& config, const Options& options) {
 
 void define_bench(Command& command) {
     const auto options = std::make_shared<Options>();
-    BenchOptions& sweep = options->bench;
     Order& order = options->order;
     // The workers of this level use CUDA as a job does.
     order.level = Level::deep;
     command.describe("Measure a collective's bandwidth over a range of sizes");
-    command.option("COLLECTIVE", "", join(all_names<Collective>()),
-                   [&](const std::string& text) { sweep.collective = parse_collective(text); });
-    add_bench_flags(command, sweep);
+    add_bench_flags(command, options->bench);
     command.option("--gpus", "LIST", "NVML indices or UUIDs; by default the job's, or all",
                    [&](const std::string& text) {
                        order.gpus = split(text, ", ");

@@ -80,8 +80,24 @@ Kind<std::vector<T>> list_of(const Kind<T>& item) {
             }};
 }
 
+// A list in which no two items may have the same `identity`.
+template <class T, class Identity>
+Kind<std::vector<T>> distinct(const Kind<T>& item, Identity identity, const char* complaint) {
+    const auto list = list_of(item);
+    return {[=](const Value& value) {
+                auto items = list.read(value);
+                for (size_t i = 0; i < items.size(); ++i)
+                    for (size_t earlier = 0; earlier < i; ++earlier)
+                        if (identity(items[i]) == identity(items[earlier])) value.items()[i].reject(complaint);
+                return items;
+            },
+            list.show};
+}
+
 // `pairs` and `allreduce`. Pairs take no GPU count.
 Kind<std::vector<Floor>> floors(bool with_gpus);
+// `fabric.pairs` and `fabric.allreduce`. Pairs take no node count.
+Kind<std::vector<FabricFloor>> fabric_floors(bool with_nodes);
 Kind<std::vector<SiteCheck>> site_checks();
 
 }  // namespace kind

@@ -19,36 +19,6 @@ namespace {
 
 std::string show_number(const double& value) { return fmt::format("{}", value); }
 
-std::string read_link_class(const Value& value) {
-    std::string word = lower(trim(value.text()));
-    const bool counted = word.starts_with("nvlink") && word[6] != '0' && to_integer<unsigned>(word.substr(6));
-    if (!counted && word != "pcie" && !from_name<Route>(word))
-        value.reject(fmt::format("'{}' is not one of {}, pcie, or nvlink with a link count such as nvlink18",
-                                 printable(word, 40), join(all_names<Route>())));
-    return word;
-}
-
-Floor read_floor(const Value& value, bool with_gpus) {
-    std::vector<std::string> known{"size", "min_busbw", "link"};
-    if (with_gpus) known.emplace_back("gpus");
-    value.allow_only(known);
-    Floor floor;
-    if (const auto* gpus = value.find("gpus")) floor.gpus = gpus->integer(2, 1 << 20);
-    if (const auto* link = value.find("link")) floor.link = read_link_class(*link);
-    if (const auto* least = value.find("min_busbw")) floor.min_busbw = bandwidth().read(*least);
-    if (const auto* written = value.find("size")) floor.size = floor_size().read(*written);
-    return floor;
-}
-
-std::string show_floor(const Floor& floor) {
-    std::string text = "{ ";
-    if (floor.gpus) text += fmt::format("gpus = {}; ", *floor.gpus);
-    if (!floor.link.empty()) text += fmt::format("link = {}; ", string_literal(floor.link));
-    if (floor.size) text += fmt::format("size = {}; ", size().show(*floor.size));
-    if (floor.min_busbw) text += fmt::format("min_busbw = {}; ", *floor.min_busbw);
-    return text + "}";
-}
-
 SiteCheck read_site_check(const Value& value) {
     value.allow_only({"name", "command", "level", "timeout"});
     const auto* name = value.find("name");
@@ -68,20 +38,6 @@ SiteCheck read_site_check(const Value& value) {
 std::string show_site_check(const SiteCheck& check) {
     return fmt::format("{{ name = \"{}\"; command = {}; level = \"{}\"; timeout = {}; }}", check.name,
                        command().show(check.command), name(check.level), check.timeout.count());
-}
-
-// A list in which no two items may have the same `identity`.
-template <class T, class Identity>
-Kind<std::vector<T>> distinct(const Kind<T>& item, Identity identity, const char* complaint) {
-    const auto list = list_of(item);
-    return {[=](const Value& value) {
-                auto items = list.read(value);
-                for (size_t i = 0; i < items.size(); ++i)
-                    for (size_t earlier = 0; earlier < i; ++earlier)
-                        if (identity(items[i]) == identity(items[earlier])) value.items()[i].reject(complaint);
-                return items;
-            },
-            list.show};
 }
 
 }  // namespace
@@ -161,13 +117,6 @@ Kind<std::vector<std::string>> command() {
                 return argv;
             },
             words.show};
-}
-
-Kind<std::vector<Floor>> floors(bool with_gpus) {
-    const Kind<Floor> floor{[=](const Value& value) { return read_floor(value, with_gpus); }, show_floor};
-    return distinct(
-        floor, [](const Floor& entry) { return std::pair(entry.gpus, entry.link); },
-        "an earlier entry has the same GPU count and link class");
 }
 
 Kind<std::vector<SiteCheck>> site_checks() {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <climits>
 
-#include "fabric/judge.h"
+#include "fabric/host_list.h"
+#include "fabric/search_judge.h"
+#include "fabric/teams.h"
 
 namespace gpugate::fabric {
 namespace {
@@ -13,7 +15,8 @@ constexpr Bytes default_allreduce_size = 256 * MiB;
 
 class Check {
   public:
-    Check(Teams& teams, double least_share) : teams_(teams), nodes_(teams.nodes()), least_share_(least_share) {
+    Check(Allocation& allocation, double least_share)
+        : allocation_(allocation), teams_(allocation), nodes_(allocation.nodes()), least_share_(least_share) {
         for (const Node& node : nodes_) rails_ = std::min(rails_, static_cast<int>(node.members.size()));
     }
 
@@ -42,7 +45,7 @@ class Check {
         };
         std::vector<Measurement> tries;
         // A failure is tried twice and a missed speed three times. Wrong data needs no second look.
-        do tries.push_back(teams_.measure({teams_.all_ranks()}, size).at(0));
+        do tries.push_back(teams_.measure({allocation_.all_ranks()}, size).at(0));
         while (!passes(tries.back()) && tries.back().mismatches.count == 0 && !tries.back().ran_out_of_time() &&
                tries.size() < (tries.back().has_speed() ? 3U : 2U));
         out_of_time_ = out_of_time_ || tries.back().ran_out_of_time();
@@ -56,7 +59,7 @@ class Check {
     }
 
     FabricReport finish() {
-        teams_.dismiss();
+        allocation_.dismiss();
         judge_nodes(nodes_, report_);
         if (out_of_time_)
             report_.findings.push_back(
@@ -85,7 +88,7 @@ class Check {
         for (const Pairing& pair : pairings)
             for (int rail = 0; rail < std::max(rails, 1); ++rail) {
                 probes.push_back({.nodes = pair, .rail = rail});
-                teams.push_back(rails == 0 ? teams_.ranks_of({pair.first, pair.second})
+                teams.push_back(rails == 0 ? allocation_.ranks_of({pair.first, pair.second})
                                            : Team{rank_on(pair.first, rail), rank_on(pair.second, rail)});
             }
         const auto measurements = teams_.measure(teams, size);
@@ -116,7 +119,8 @@ class Check {
         return search;
     }
 
-    Teams& teams_;
+    Allocation& allocation_;
+    Teams teams_;
     const std::vector<Node>& nodes_;
     double least_share_;
     int rails_ = INT_MAX;
@@ -127,9 +131,9 @@ class Check {
 
 }  // namespace
 
-FabricReport check_fabric(Teams& teams, const Limit& pairs, const Limit& allreduce, double least_share) {
+FabricReport check_fabric(Allocation& allocation, const Limit& pairs, const Limit& allreduce, double least_share) {
     // Pairs go first: where one hangs, those that work show how soon the wait can be given up.
-    Check check(teams, least_share);
+    Check check(allocation, least_share);
     check.pairs(pairs);
     check.allreduce(allreduce);
     return check.finish();

@@ -4,15 +4,23 @@
 #include <vector>
 
 #include "fabric/layout.h"
+#include "fabric/measurement.h"
 #include "fabric/report.h"
-#include "fabric/search.h"
 
 // From measurements to results and findings. These measure nothing.
 namespace gpugate::fabric {
 
-// Adds a result for each probe, and a finding for each node, rail or pair that did not pass. Without `by_rail`, the
-// search has one rail, which stands for all of a node's GPUs together.
-void judge_search(const Search& search, const std::vector<Node>& nodes, Bytes size, bool by_rail, FabricReport& report);
+constexpr std::string_view check_node = "run gpugate check on it";
+constexpr std::string_view check_switches = "check the switches, NCCL's settings and the floor";
+
+// The remedy is empty unless the failure has one of its own.
+Result judge_measurement(const Measurement& sample, Bytes size, std::optional<double> floor);
+
+// Makes what is graver a warning, and adds `why` to its message.
+void soften(Result& result, std::string_view why);
+
+TeamResult result_for(const std::string& check, const Result& judged, const Measurement& sample, Bytes size,
+                      std::optional<double> floor);
 
 // The all-reduce of the whole allocation: one measurement, or more if the first did not pass.
 void judge_allreduce(const std::vector<Measurement>& tries, const std::vector<Node>& nodes, Bytes size,

@@ -34,7 +34,4 @@ void seat_ranks(std::vector<Node>& nodes, const std::vector<Reply>& surveys, boo
 // The limit that is fair to every node's profile: the lowest floor, and none unless all have one for the same size.
 Limit common_limit(const std::vector<Limit>& limits);
 
-// A Slurm host list such as "gpu[01-03,07],login".
-std::string host_list(const std::vector<std::string>& names);
-
 }  // namespace gpugate::fabric

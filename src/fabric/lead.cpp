@@ -5,6 +5,8 @@
 #include "bench/sweep.h"
 #include "fabric/announce.h"
 #include "fabric/check.h"
+#include "fabric/host_list.h"
+#include "fabric/teams.h"
 
 namespace gpugate::fabric {
 namespace {
@@ -20,42 +22,42 @@ std::vector<std::string> places_of(const std::vector<Node>& nodes) {
     return places;
 }
 
-void require_all_nodes(const Teams& teams) {
-    for (const Node& node : teams.nodes())
+void require_all_nodes(const Allocation& allocation) {
+    for (const Node& node : allocation.nodes())
         if (node.failure) throw GpuError(node.failure->fault, node.name + ": " + node.failure->message);
 }
 
-int sweep(Teams& teams, const Budget& budget, const Options& options) {
-    require_all_nodes(teams);
-    const Team team = teams.all_ranks();
+int sweep(Allocation& allocation, const Options& options) {
+    require_all_nodes(allocation);
+    Teams teams(allocation);
+    const Budget& budget = allocation.budget();
+    const Team team = allocation.all_ranks();
     const int communicator = teams.communicator(team);
     const Bytes free = std::ranges::min(teams.ask(team, {Step::room}, budget.step()), {}, &Reply::free).free;
-    BenchRanks ranks{.count = static_cast<int>(team.size()), .places = places_of(teams.nodes())};
+    BenchRanks ranks{.count = static_cast<int>(team.size()), .places = places_of(allocation.nodes())};
     ranks.room = room_for_buffers(free, options.brief.as_nodes ? ranks.count : 1);
     ranks.measure = [&](const BenchStep& step) {
-        // No working path is slower than 0.1 GB/s, or takes 50 ms over a small call.
-        const Seconds each(0.05 + static_cast<double>(step.operation.size) / 1e8);
         std::vector<StepReading> readings;
         for (const Reply& reply :
              teams.ask(team, {.step = Step::sweep, .sweep = TimeStep{communicator, step, teams.next_seed()}},
-                       {budget.step().limit + step.calls() * each}))
+                       {budget.step().limit + time_for(step)}))
             readings.push_back(reply.sweep.value());
         return readings;
     };
     return run_sweep(*options.bench, ranks);
 }
 
-int bench(Teams& teams, const Budget& budget, const Options& options) {
+int bench(Allocation& allocation, const Options& options) {
     try {
-        const int status = sweep(teams, budget, options);
-        teams.dismiss();
-        require_all_nodes(teams);
+        const int status = sweep(allocation, options);
+        allocation.dismiss();
+        require_all_nodes(allocation);
         return status;
     } catch (const GpuError& problem) {
-        const auto silent = std::ranges::find_if(teams.nodes(), &Node::silent);
+        const auto silent = std::ranges::find_if(allocation.nodes(), &Node::silent);
         const std::string why =
-            silent == teams.nodes().end() ? problem.what() : silent->name + ": " + silent->failure->message;
-        if (!problem.failure().is_evidence() || problem.failure().fault == Fault::no_memory) throw Error("{}", why);
+            silent == allocation.nodes().end() ? problem.what() : silent->name + ": " + silent->failure->message;
+        if (!fails_a_sweep(problem.failure())) throw Error("{}", why);
         complain(fmt::format("{} failed: {}; run gpugate-fabric without `bench` to find the node",
                              name(options.bench->collective), why));
         return 1;
@@ -64,20 +66,20 @@ int bench(Teams& teams, const Budget& budget, const Options& options) {
 
 int run(Dispatcher& dispatcher, Watch& watch, const Options& options) {
     Budget& budget = dispatcher.budget();
-    Teams teams(dispatcher, options.brief.as_nodes, [&](const auto& names) { watch.appoint_deputy(names); });
+    Allocation allocation(dispatcher, options.brief.as_nodes, [&](const auto& names) { watch.appoint_deputy(names); });
     const Settings settings =
-        options.brief.config.resolve(own_environment(), teams.nodes()[0].members[0].port.gpu.name);
+        options.brief.config.resolve(own_environment(), allocation.nodes()[0].members[0].port.gpu.name);
     if (options.bench) {
         validate(*options.bench);
         // A sweep is as long as its user makes it, so only each step has a limit.
         budget.set_limits(std::chrono::years(1), settings.init_timeout, settings.step_timeout);
-        return bench(teams, budget, options);
+        return bench(allocation, options);
     }
 
     budget.set_limits(options.timeout.value_or(settings.fabric.timeout), settings.init_timeout, settings.step_timeout);
     // Ranks on one GPU take turns on it, so their speeds tell nothing of each other.
-    FabricReport report = check_fabric(teams, with_flags(teams.pairs_limit(), options.pairs),
-                                       with_flags(teams.allreduce_limit(), options.allreduce),
+    FabricReport report = check_fabric(allocation, with_flags(allocation.pairs_limit(), options.pairs),
+                                       with_flags(allocation.allreduce_limit(), options.allreduce),
                                        options.brief.as_nodes ? 0 : settings.fabric.min_share);
     report.seconds = budget.elapsed();
     return watch.claim_verdict() ? announce(std::move(report), options) : 1;

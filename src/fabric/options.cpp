@@ -73,8 +73,6 @@ void define_check(Command& command) {
 void define_bench(Command& command) {
     const auto sweep = std::make_shared<BenchOptions>();
     command.describe("Measure a collective's bandwidth across all the ranks, over a range of sizes");
-    command.option("COLLECTIVE", "", join(all_names<Collective>()),
-                   [=](const std::string& text) { sweep->collective = parse_collective(text); });
     add_bench_flags(command, *sweep);
     add_posing_flag(command);
     command.run([=](const Config& config) {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "fabric/layout.h"
+#include "fabric/host_list.h"
 #include "report/verdict.h"
+#include "report/wording.h"
 
 namespace gpugate::fabric {
 namespace {
@@ -107,8 +108,8 @@ std::string format_report(const FabricReport& report) {
     }
     std::string text;
     if (!names.empty())
-        text = fmt::format("gpugate-fabric: {} GPU{} on {} node{}: {}\n\n", gpus, gpus == 1 ? "" : "s", names.size(),
-                           names.size() == 1 ? "" : "s", printable(host_list(names)));
+        text = fmt::format("gpugate-fabric: {} on {}: {}\n\n", counted(gpus, "GPU"), counted(names.size(), "node"),
+                           printable(host_list(names)));
     if (!report.results.empty()) text += format_results(report.results) + "\n";
 
     text += fmt::format("Verdict: {} in {:.2f} s\n", name(report.verdict), report.seconds.count());

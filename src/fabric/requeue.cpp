@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "fabric/layout.h"
+#include "fabric/host_list.h"
 #include "host/command.h"
 #include "slurm/hostlist.h"
 

@@ -60,7 +60,7 @@ class Search::Round {
         int sum = 0;
         for (const int rail : rails) {
             if (!search_.end(partner, rail).passed) continue;
-            if (!search_.witnesses(node, rail).contains(partner))
+            if (!search_.end(node, rail).witnesses.contains(partner))
                 sum += 2;
             else if (search_.standing(node, rail) == Standing::bad)
                 sum += 1;

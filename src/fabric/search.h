@@ -59,8 +59,6 @@ class Search {
 
     Standing standing(int node, int rail) const;
     bool passed(const Probe& probe) const;
-    // The good partners with which a node has failed.
-    const std::set<int>& witnesses(int node, int rail) const { return end(node, rail).witnesses; }
     bool has_good_node(int rail) const { return rails_.at(static_cast<size_t>(rail)).has_good_node; }
     // The speed that the better quarter of the nodes reach; 0 if none has a speed.
     double usual_speed(int rail) const { return rails_.at(static_cast<size_t>(rail)).usual; }
@@ -72,7 +70,7 @@ class Search {
         bool passed = false;
         bool only_slow = true;
         double best = 0;
-        std::set<int> witnesses;
+        std::set<int> witnesses;  // the good partners with which it has failed
     };
     struct Rail {
         std::vector<End> ends;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "report/verdict.h"
+#include "report/wording.h"
 
 namespace gpugate {
 namespace {
@@ -138,8 +139,8 @@ std::string format_matrix(const Results& results, bool colour) {
 }
 
 std::string heading(const Report& report) {
-    return fmt::format("{} check of {} GPU{} on {}", name(report.level), report.gpus.size(),
-                       report.gpus.size() == 1 ? "" : "s", printable(report.node));
+    return fmt::format("{} check of {} on {}", name(report.level), counted(report.gpus.size(), "GPU"),
+                       printable(report.node));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "fabric/host_list.h"
 #include "fabric/layout.h"
 #include "fabric/nic.h"
 #include "fabric/options.h"
