@@ -13,9 +13,10 @@ namespace {
 constexpr Seconds unlimited{1e9};
 constexpr Seconds time_to_exit{3};
 
-Limit limit_of(const std::vector<FabricFloor>& floors, const Order& order) {
+// With the size spelt out, since a floor is dropped where sizes differ.
+Limit limit_of(const std::vector<FabricFloor>& floors, const Order& order, Bytes default_size) {
     const FabricFloor floor = fabric_floor_for(floors, order.nodes, order.gpus_per_node);
-    return {floor.size, floor.min_busbw};
+    return {floor.size.value_or(default_size), floor.min_busbw};
 }
 
 class Agent {
@@ -108,8 +109,8 @@ class Agent {
             addresses.push_back(folder.filename());
         Survey found{.unknown_gpus = static_cast<int>(std::max(addresses.size(), gpus.size()) - gpus.size()),
                      .busy = settings.shared_gpus,
-                     .pairs = limit_of(settings.fabric.pairs, order),
-                     .allreduce = limit_of(settings.fabric.allreduce, order)};
+                     .pairs = limit_of(settings.fabric.pairs, order, default_pair_size),
+                     .allreduce = limit_of(settings.fabric.allreduce, order, default_allreduce_size)};
         const auto targets = select(gpus, bound_gpus(sysroot).confined);
         for (const Gpu& gpu : gpus) {
             if (gpu.lost) throw GpuError(Fault::device, gpu.label() + " is lost");

@@ -10,9 +10,6 @@
 namespace gpugate::fabric {
 namespace {
 
-constexpr Bytes default_pair_size = 64 * MiB;
-constexpr Bytes default_allreduce_size = 256 * MiB;
-
 class Check {
   public:
     Check(Allocation& allocation, double least_share)
@@ -50,11 +47,11 @@ class Check {
                tries.size() < (tries.back().has_speed() ? 3U : 2U));
         out_of_time_ = out_of_time_ || tries.back().ran_out_of_time();
 
-        const bool named = std::ranges::any_of(
-            report_.findings, [](const Charge& one) { return one.culprit || one.status > Status::warn; });
-        // Rails leave out the links inside a node, which the whole allocation uses too.
-        if (!passes(tries.back()) && !named && !out_of_time_ && rails_ > 1 && nodes_.size() > 2)
-            search(0, {.least_share = least_share_}, size);
+        // Rails leave out the links inside a node, which the whole allocation uses too. Speeds are compared only if
+        // it is a speed that needs explaining.
+        if (const Measurement& last = tries.back();
+            !passes(last) && !accounts_for(report_, last) && !out_of_time_ && rails_ > 1 && nodes_.size() > 2)
+            search(0, {.least_share = last.has_speed() ? least_share_ : 0}, size);
         judge_allreduce(tries, nodes_, size, limit.min_busbw, report_);
     }
 

@@ -44,13 +44,16 @@ TeamResult result_for(const std::string& check, const Result& judged, const Meas
             .message = judged.message};
 }
 
+bool accounts_for(const FabricReport& report, const Measurement& whole) {
+    return std::ranges::any_of(report.findings, [&](const Charge& one) {
+        return (one.culprit || one.status > Status::warn) && (whole.has_speed() || !one.only_slow);
+    });
+}
+
 void judge_allreduce(const std::vector<Measurement>& tries, const std::vector<Node>& nodes, Bytes size,
                      std::optional<double> floor, FabricReport& report) {
     const bool recovered = judge_measurement(tries.back(), size, floor).status == Status::pass;
     const bool confirmed = std::ranges::count(tries, false, &Measurement::ran_out_of_time) > 1;
-    // What the pairs have found explains this too.
-    const bool explained = std::ranges::any_of(
-        report.findings, [](const Charge& one) { return one.culprit || one.status > Status::warn; });
     Result gravest = skip("");
     for (size_t i = 0; i < tries.size(); ++i) {
         Result result = judge_measurement(tries[i], size, floor);
@@ -62,7 +65,7 @@ void judge_allreduce(const std::vector<Measurement>& tries, const std::vector<No
         report.results.back().round = static_cast<int>(i) + 1;
         if (result.status >= gravest.status) gravest = result;
     }
-    if (gravest.status <= Status::pass || explained) return;
+    if (gravest.status <= Status::pass || accounts_for(report, tries.back())) return;
     report.findings.push_back({.status = gravest.status,
                                .message = "the all-reduce of the whole allocation: " + gravest.message,
                                .remedy = !gravest.remedy.empty()

@@ -22,6 +22,10 @@ void soften(Result& result, std::string_view why);
 TeamResult result_for(const std::string& check, const Result& judged, const Measurement& sample, Bytes size,
                       std::optional<double> floor);
 
+// Whether what the pairs have found accounts for this outcome of the whole allocation. What is only slow accounts for
+// no wrong data and no failure.
+bool accounts_for(const FabricReport& report, const Measurement& whole);
+
 // The all-reduce of the whole allocation: one measurement, or more if the first did not pass.
 void judge_allreduce(const std::vector<Measurement>& tries, const std::vector<Node>& nodes, Bytes size,
                      std::optional<double> floor, FabricReport& report);

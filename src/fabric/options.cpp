@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
+#include <span>
 
 #include "cli/command.h"
 #include "host/capture.h"
@@ -77,18 +79,24 @@ void define_bench(Command& command) {
     add_posing_flag(command);
     command.run([=](const Config& config) {
         Options& options = parsed();
-        if (options.requeue || options.drain) throw Error("bench names no culprit to requeue or drain for");
         if (sweep->gpus.value_or(1) != 1) throw Error("-g: each rank has one GPU; start more ranks instead");
-        sweep->json = sweep->json || options.json;
         options.bench = *sweep;
         options.brief.config = config;
         return understood;
     });
 }
 
+// Flags before the word would be taken for the check's, and have no effect, so they go to the end.
+void move_bench_first(std::span<char*> words) {
+    const auto bench = std::ranges::adjacent_find(
+        words, [](std::string_view before, std::string_view word) { return word == "bench" && before != "--config"; });
+    if (bench != words.end()) std::rotate(words.begin() + 1, bench + 1, words.end());
+}
+
 }  // namespace
 
 std::optional<Options> read_options(int argc, char** argv, bool speaks) {
+    move_bench_first({argv, static_cast<size_t>(argc)});
     const Capture complaint;
     int status = 0;
     {

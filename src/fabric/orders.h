@@ -28,6 +28,9 @@ struct Port {
     GPUGATE_FIELDS(gpu, nic)
 };
 
+constexpr Bytes default_pair_size = 64 * MiB;
+constexpr Bytes default_allreduce_size = 256 * MiB;
+
 // A size to measure at, and the least bus bandwidth at that size.
 struct Limit {
     std::optional<Bytes> size;

@@ -37,6 +37,7 @@ struct Charge {
     std::string remedy;
     bool drains = false;  // it is certain enough for --drain
     bool soft = true;     // a broken switch or a wrong floor could do it to many nodes: drain_limit applies
+    bool only_slow = false;
     GPUGATE_FIELDS(status, culprit, suspects, rails, parts, message, remedy, drains, soft)
 
     // The part and what it did, without the node: "NIC mlx5_1 of GPU 1 (serial 165): 11.2 < 30 GB/s with n[1-2]".

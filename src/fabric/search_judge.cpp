@@ -98,6 +98,7 @@ class SearchJudge {
         Charge charge{.status = gravest.result.status,
                       .message = gravest.result.message,
                       .remedy = gravest.result.remedy.empty() ? std::string(remedy) : gravest.result.remedy};
+        charge.only_slow = std::ranges::all_of(cases, [](const Case& one) { return one.probe->sample.has_speed(); });
         if (by_rail_) charge.rails.assign(rails.begin(), rails.end());
         return charge;
     }

@@ -94,6 +94,23 @@ slow() { echo "faults = ( { kind = \"slow\"; factor = 0.2; $1 } );"; }
     expect '[.results[].limit] | unique == [15]'
 }
 
+@test "a floor holds where a flag or a profile spells out the default size" {
+    nodes 2 1
+    settings "$FLOORS"' profiles = ( { match = { nodes = "n2"; }; fabric = { pairs = { size = "64MiB"; min_busbw = 30; }; }; } );'
+    fabric --size 256MiB
+    expect '[.results[].limit] == [30, 30]'
+}
+
+@test "a slow node is not taken for the cause of another node's wrong data" {
+    nodes 4 2
+    spoil n1 "$(slow)"
+    spoil n3 'faults = ( { kind = "wrong-data"; gpus = [0, 1]; } );'
+    fabric
+    verdict fail '["n1", "n3"]'
+    expect '.findings | length == 2'
+    reason_has n3 "wrong element"
+}
+
 @test "a fault between two GPUs of one node, which no rail uses, is traced to that node" {
     nodes 3 2
     spoil n3 'faults = ( { kind = "wrong-data"; gpus = [0, 1]; } );'
@@ -146,6 +163,8 @@ slow() { echo "faults = ( { kind = \"slow\"; factor = 0.2; $1 } );"; }
     refused "--pair-size: must be from 1KiB"
     run launch --ranks-as-nodes --drain
     refused "cannot go with"
+    run launch --min-busbw 30 bench allreduce -e 1M
+    refused "--min-busbw"
     run launch --help
     [ "$status" = 0 ]
     [ "$(grep -c Usage <<<"$output")" = 1 ]

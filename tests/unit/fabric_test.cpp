@@ -49,6 +49,15 @@ TEST(ranks_that_each_see_one_gpu_are_seated_by_its_address) {
     EXPECT_CONTAINS(unit::error_of([&] { seat_ranks(nodes, {seeing("a"), seeing("a")}, false); }), "2 ranks for 1 GPU");
 }
 
+TEST(a_config_that_is_named_before_bench_is_read) {
+    std::array<std::string, 5> words{"gpugate-fabric", "--config", unit::write_file("bench.conf", "step_timeout = 7;"),
+                                     "bench", "reduce"};
+    std::array<char*, 5> argv{};
+    std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+    const Options options = read_options(argv.size(), argv.data(), true).value_or(Options{});
+    EXPECT(options.bench && options.brief.config.resolve("n1", "", "").step_timeout == Seconds(7));
+}
+
 TEST(a_floor_holds_only_for_its_own_size) {
     EXPECT(!with_flags({MiB, 30}, {.size = GiB}).min_busbw);
     EXPECT(with_flags({MiB, 30}, {.size = MiB}).min_busbw == 30);
