@@ -12,6 +12,8 @@ namespace {
 // Rank 0 keeps the clock of the whole run.
 constexpr Seconds unlimited{1e9};
 constexpr Seconds time_to_exit{3};
+// Without persistence mode the driver shuts each GPU down as its last process ends, one GPU after another.
+constexpr Seconds time_to_die{20};
 
 // With the size spelt out, since a floor is dropped where sizes differ.
 Limit limit_of(const std::vector<FabricFloor>& floors, const Order& order, Bytes default_size) {
@@ -30,7 +32,7 @@ class Agent {
 
     Reply carry_out(const Order& order) {
         number_ = order.number;
-        budget_.set_limits(unlimited, order.limit, time_to_exit);
+        budget_.set_limits(unlimited, order.limit, std::clamp(order.limit / 2, time_to_exit, time_to_die));
         Reply reply{.number = order.number};
         try {
             act(order, reply);
@@ -76,7 +78,7 @@ class Agent {
             case Step::time: reply.reading = ask_worker(call, order); break;
             case Step::room: reply.free = ask_worker(ReadFreeMemory{}, order).free; break;
             case Step::sweep: reply.sweep = ask_worker(order.sweep.value(), order); break;
-            default: dismiss();
+            default: dismiss(order.limit);
         }
     }
 
@@ -154,11 +156,13 @@ class Agent {
         for (const auto& [rank, failure] : crew_->start({ordinal_})) throw GpuError(failure.fault, failure.message);
     }
 
-    void dismiss() {
+    void dismiss(Seconds limit) {
+        const Instant start = now();
         crew_.reset();
         reaper_.wait(time_to_exit);
-        if (!reaper_.stuck().empty())
-            throw GpuError(Fault::hang, "a worker is stuck in the driver and cannot be killed");
+        for (; std::ranges::any_of(reaper_.stuck(), &StuckWorker::still_there); doze(start))
+            if (now() - start > limit)
+                throw GpuError(Fault::hang, "a worker is stuck in the driver and cannot be killed");
     }
 
     Post& post_;

@@ -9,7 +9,7 @@
 namespace gpugate::fabric {
 namespace {
 
-constexpr Seconds time_to_dismiss{6};
+constexpr Seconds least_time_to_dismiss{6};
 
 std::vector<std::string> read_greetings(const std::vector<Answer>& greetings) {
     std::vector<std::string> names;
@@ -136,7 +136,7 @@ std::vector<Answer> Allocation::exchange(const std::vector<Errand>& errands, Pat
 }
 
 void Allocation::dismiss() {
-    const auto answers = dispatcher_.tell_all({Step::dismiss}, time_to_dismiss);
+    const auto answers = dispatcher_.tell_all({Step::dismiss}, std::max(least_time_to_dismiss, budget().step().limit));
     for (int rank = 0; rank < std::ssize(answers); ++rank)
         if (Node& node = node_of(rank); !node.failure) node.failure = answers[static_cast<size_t>(rank)].reply.failure;
     note_lost();

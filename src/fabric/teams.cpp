@@ -34,25 +34,23 @@ Seconds average_time(const std::vector<Reply>& replies) {
 Teams::Teams(Allocation& allocation)
     : allocation_(allocation), budget_(allocation.budget()), seed_(std::random_device{}()) {}
 
-// Until something has hung, a busy host gets the benefit of the doubt. After that, what matters is to name the node
-// in time, and the pairs that worked show how long one may take.
 Patience Teams::patience(const std::vector<Run>& runs, Patience generous, Seconds needed) const {
     generous.limit = std::max(generous.limit, std::min(needed, budget_.left() / 4));
-    if (hang_seen_ && slowest_pair_ && !runs.empty() && runs[0].team.size() == 2)
-        generous.limit = std::min(generous.limit, Seconds(2) + needed + 3 * *slowest_pair_);
+    if (!runs.empty() && runs[0].team.size() == 2)
+        generous.limit = pace_.limit(generous.limit, budget_.step().limit, needed);
     return generous;
 }
 
-void Teams::take(Run& run, int rank, Answer answer) {
+void Teams::take(Run& run, const Errand& errand, Answer answer) {
     Measurement& measurement = run.measurement;
     if (measurement.mismatches.count == 0) measurement.mismatches = answer.reply.reading.mismatches;
     if (auto failure = answer.reply.failure) {
-        hang_seen_ = hang_seen_ || failure->fault == Fault::hang;
+        if (failure->fault == Fault::hang) pace_.note_hang();
         // All the ranks of a team wait alike, so the one that reports a hang need not be its cause.
-        if (telling(*failure) > 2) failure->message += " on " + allocation_.node_of(rank).name;
+        if (telling(*failure) > 2) failure->message += " on " + allocation_.node_of(errand.rank).name;
         if (!measurement.failure || telling(*failure) > telling(*measurement.failure)) measurement.failure = failure;
     } else if (run.team.size() == 2) {
-        slowest_pair_ = std::max(slowest_pair_.value_or(answer.took), answer.took);
+        pace_.note_success(errand.order.step, answer.took);
     }
     run.replies.push_back(std::move(answer.reply));
 }
@@ -71,7 +69,7 @@ void Teams::step(std::vector<Run>& runs, Patience patience, const MakeOrder& mak
     for (size_t e = 0; e < errands.size(); ++e) {
         const auto i = static_cast<size_t>(*errands[e].team);
         took[i] = std::max(took[i], answers[e].took);
-        take(runs[i], errands[e].rank, std::move(answers[e]));
+        take(runs[i], errands[e], std::move(answers[e]));
     }
 
     // NCCL's and CUDA's errors stick, so every member of a team that failed gets a new worker.

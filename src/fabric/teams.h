@@ -7,6 +7,7 @@
 
 #include "fabric/allocation.h"
 #include "fabric/measurement.h"
+#include "fabric/pace.h"
 
 // Collectives among ranks on any nodes. Teams that are given together have no rank in common, and run side by side.
 namespace gpugate::fabric {
@@ -37,7 +38,7 @@ class Teams {
 
     void connect(std::vector<Run>& runs);
     void step(std::vector<Run>& runs, Patience patience, const MakeOrder& make);
-    void take(Run& run, int rank, Answer answer);
+    void take(Run& run, const Errand& errand, Answer answer);
     Patience patience(const std::vector<Run>& runs, Patience generous, Seconds needed) const;
 
     Allocation& allocation_;
@@ -46,8 +47,7 @@ class Teams {
     std::set<int> joined_;  // ranks whose workers have NCCL's slow start behind them
     std::map<Team, int> communicators_;
     int communicators_made_ = 0;
-    bool hang_seen_ = false;
-    std::optional<Seconds> slowest_pair_;
+    Pace pace_;
 };
 
 }  // namespace gpugate::fabric

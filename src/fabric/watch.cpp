@@ -88,7 +88,7 @@ void Watch::read_post() {
         if (pulse.sign == Sign::ping) tell(letter->from, {Sign::pong});
         if (pulse.sign == Sign::verdict) verdict_given_ = true;
         if (pulse.sign == Sign::pong) ponged_ = true;
-        if (pulse.sign == Sign::leaving) leaving_.insert(letter->from);
+        if (pulse.sign == Sign::leaving || pulse.sign == Sign::pong) present_.insert(letter->from);
         if (letter->from != 0 || post_.rank() == 0) continue;
         since_beat_ = {};
         pinged_ = ponged_ = false;
@@ -124,12 +124,15 @@ void Watch::look_for_leader() {
 
 void Watch::take_last_roll_call() {
     if (post_.rank() != 0 || deputy_) tell(post_.rank() == 0 ? *deputy_ : 0, {Sign::leaving});
+    // A rank that the signal has not reached yet says nothing by itself, but answers when it is asked.
+    for (int rank = 1; rank < std::ssize(nodes_); ++rank) tell(rank, {Sign::ping});
+    if (appointment_) tell(0, {Sign::ping});
     for (const Instant start = now(); now() - start < roll_call_span; doze(start)) read_post();
 
     std::vector<Charge> findings;
     std::set<std::string> named;
     const auto note = [&](int rank, const std::string& node) {
-        if (leaving_.contains(rank) || !named.insert(node).second) return;
+        if (present_.contains(rank) || !named.insert(node).second) return;
         findings.push_back({.culprit = node,
                             .message = fmt::format("rank {} was gone when the launcher ended the run", rank),
                             .remedy = "look in the node's logs for what ended it"});

@@ -47,7 +47,7 @@ class Watch {
     std::vector<std::string> nodes_;  // on rank 0, by rank
     std::optional<int> deputy_;
     std::optional<Pulse> appointment_;  // on the deputy
-    std::set<int> leaving_;
+    std::set<int> present_;             // at the last roll call
     WakingTime since_beat_;
     int beats_ = 0;
     bool pinged_ = false;

@@ -13,7 +13,6 @@ signal_rank() {
     kill "-$1" "$(<"$BATS_TEST_TMPDIR/pid.$2")"
     wait "$launcher" && status=0 || status=$?
     output=$(<"$BATS_TEST_TMPDIR/report")
-    [ -n "$output" ]
 }
 
 @test "a node that hangs is named, and its partners are cleared" {
@@ -72,4 +71,10 @@ signal_rank() {
     signal_rank KILL 2
     [ "$status" != 0 ]
     expect '.culprits == ["n3"]'
+}
+
+@test "a signal that reaches one rank before the others names no node" {
+    nodes 3 1
+    signal_rank TERM 0
+    [[ $status == 143 && -z $output ]]
 }

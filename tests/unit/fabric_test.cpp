@@ -2,6 +2,7 @@
 #include "fabric/layout.h"
 #include "fabric/nic.h"
 #include "fabric/options.h"
+#include "fabric/pace.h"
 #include "fabric/requeue.h"
 #include "slurm/hostlist.h"
 #include "unit.h"
@@ -56,6 +57,17 @@ TEST(a_config_that_is_named_before_bench_is_read) {
     std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
     const Options options = read_options(argv.size(), argv.data(), true).value_or(Options{});
     EXPECT(options.bench && options.brief.config.resolve("n1", "", "").step_timeout == Seconds(7));
+}
+
+TEST(after_a_hang_only_a_pair_that_worked_shortens_the_wait_below_step_timeout) {
+    Pace pace;
+    const auto limit = [&] { return pace.limit(Seconds(90), Seconds(20), Seconds(0)).count(); };
+    pace.note_success(Step::invite, Seconds(0.1));
+    EXPECT(limit() == 90);
+    pace.note_hang();
+    EXPECT(limit() == 20);
+    pace.note_success(Step::join, Seconds(4));
+    EXPECT(limit() == 14);
 }
 
 TEST(a_floor_holds_only_for_its_own_size) {
