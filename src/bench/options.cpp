@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "bench/plan.h"
 #include "cli/command.h"
 
 namespace gpugate {
@@ -83,7 +84,10 @@ void validate(const BenchOptions& options) {
     if (options.factor && options.increment) throw Error("give -f or -i, not both");
     if (options.smallest && options.largest && *options.smallest > *options.largest)
         throw Error("-b ({}) is larger than -e ({})", format_size(*options.smallest), format_size(*options.largest));
-    // Said now, and not after a sweep of some minutes.
+    // These are said now, and not after the GPUs have started, or after a sweep of some minutes.
+    sizes_asked_for(options);
+    if (options.plot && std::filesystem::is_directory(*options.plot))
+        throw Error("--plot: {} is a folder", options.plot->string());
     if (options.plot && access(options.plot->parent_path().c_str(), W_OK) != 0)
         throw Error("--plot: cannot write to {}: {}", options.plot->parent_path().string(), errno_text());
 }

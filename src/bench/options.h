@@ -31,7 +31,7 @@ struct BenchOptions {
 // Adds the collective and every flag above. The caller acts on -g.
 void add_bench_flags(Command& command, BenchOptions& options);
 
-// Throws Error if the flags contradict each other, or the plot has no folder to go to.
+// Throws Error if the flags contradict each other or ask for too many sizes, or the plot cannot be written.
 void validate(const BenchOptions& options);
 
 // These throw Error. A collective may also have nccl-tests' spelling, such as all_reduce_perf.

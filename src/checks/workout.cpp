@@ -50,7 +50,7 @@ class Workouts {
                 std::vector<std::string> slow;
                 for (const Figure& figure : workout.figures)
                     if (is_slow(figure, discipline_)) slow.push_back(figure.label);
-                if (!slow.empty() && !workout.has_failed()) merge(workout, exercise_({rank}, slow).at(0));
+                if (!slow.empty() && !workout.has_failed()) add_measurement(workout, exercise_({rank}, slow).at(0));
             }
     }
 
@@ -79,23 +79,6 @@ class Workouts {
             if (figure != workout.figures.end() && !workout.has_failed()) speeds.push_back(figure->value);
         }
         return speeds;
-    }
-
-    // The better figure stands. A single failed call settles nothing, but a hang or wrong data does.
-    static void merge(Workout& workout, const Workout& again) {
-        workout.took += again.took;
-        if (again.failure && again.failure->fault != Fault::hang) {
-            workout.slow_only_once = workout.retries == 0;
-            return;
-        }
-        ++workout.retries;
-        workout.slow_only_once = false;
-        workout.failure = again.failure;
-        if (again.has_failed()) workout.finding = again.finding;
-        for (Figure& figure : workout.figures)
-            if (const auto second = std::ranges::find(again.figures, figure.label, &Figure::label);
-                second != again.figures.end())
-                figure.value = std::max(figure.value, second->value);
     }
 
     // Whether a GPU has the memory that it should is for `memory` to say.

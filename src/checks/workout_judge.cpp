@@ -54,6 +54,23 @@ bool is_slow(const Figure& figure, const Discipline& discipline) {
            figure.value < least_share_of_peak * figure.peak.value_or(0);
 }
 
+void add_measurement(Workout& workout, const Workout& again) {
+    workout.took += again.took;
+    if (again.failure && again.failure->fault != Fault::hang) {
+        // The try after a failure gave the first figure, and confirms none.
+        workout.slow_only_once = workout.retries == (workout.earlier_failure ? 1 : 0);
+        return;
+    }
+    ++workout.retries;
+    workout.slow_only_once = false;
+    workout.failure = again.failure;
+    if (again.has_failed()) workout.finding = again.finding;
+    for (Figure& figure : workout.figures)
+        if (const auto second = std::ranges::find(again.figures, figure.label, &Figure::label);
+            second != again.figures.end())
+            figure.value = std::max(figure.value, second->value);
+}
+
 Result judge_workout(const Workout& workout, const Discipline& discipline, bool has_neighbours) {
     if (workout.finding && (workout.has_failed() || workout.figures.empty())) return *workout.finding;
     if (workout.figures.empty()) return skip("the GPU supports none of it");

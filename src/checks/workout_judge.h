@@ -47,6 +47,10 @@ std::optional<double> sibling_speed(std::vector<double> others);
 
 bool is_slow(const Figure& figure, const Discipline& discipline);
 
+// Takes in a further measurement of a slow GPU. The better figure stands. A single failed call settles nothing, but a
+// hang or wrong data does.
+void add_measurement(Workout& workout, const Workout& again);
+
 // Of a workout whose requests all succeeded. The caller sets the result's GPU.
 Result judge_workout(const Workout& workout, const Discipline& discipline, bool has_neighbours);
 

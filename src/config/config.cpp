@@ -51,6 +51,13 @@ void check_levels(const Settings& settings, const Value& group) {
         fmt::format("level \"{}\" is above max_level \"{}\"", name(settings.level), name(settings.max_level)));
 }
 
+void check_loopback_sizes(const LoopbackSettings& loopback, const Value& group) {
+    if (loopback.min_size && loopback.max_size && *loopback.min_size > *loopback.max_size)
+        group.find("loopback")
+            ->reject(fmt::format("min_size ({}) is above max_size ({})", format_size(*loopback.min_size),
+                                 format_size(*loopback.max_size)));
+}
+
 void check_match(const Value& match) {
     match.allow_only({"model", "nodes", "partition"});
     for (const auto& member : match.members())
@@ -83,6 +90,7 @@ Config Config::load(const std::optional<Path>& file, bool trusted) {
     const Value root = parse_config_file(config.file_, trusted);
     apply(config.base_, root, "", "profiles");
     check_levels(config.base_, root);
+    check_loopback_sizes(config.base_.deep.loopback, root);
 
     const Value* profiles = root.find("profiles");
     for (const auto& written : profiles != nullptr ? profiles->items() : std::vector<Value>{}) {
@@ -95,6 +103,7 @@ Config Config::load(const std::optional<Path>& file, bool trusted) {
         }
         apply(profile.settings, written, "", "match");
         check_levels(profile.settings, written);
+        check_loopback_sizes(profile.settings.deep.loopback, written);
         config.profiles_.push_back(std::move(profile));
     }
     return config;

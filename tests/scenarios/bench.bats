@@ -66,6 +66,14 @@ bench() { run --separate-stderr gpugate bench --config "$CONFIG" "$@"; }
     [[ $status == 2 && $stderr == *"GPU 1"*"a running job is using the GPU" && -z $(contexts) ]]
 }
 
+@test "what the flags alone show to be wrong is said before any GPU is used" {
+    mkdir "$BATS_TEST_TMPDIR/plot.svg"
+    bench allreduce -e 1M --plot "$BATS_TEST_TMPDIR/plot.svg"
+    [[ $status == 2 && $stderr == *"is a folder" ]]
+    bench allreduce -i 1
+    [[ $status == 2 && -z $(contexts) ]]
+}
+
 @test "bad flags, and a size that cannot fit, get one line and status 2" {
     while IFS='|' read -r flags complaint; do
         read -ra words <<<"$flags"

@@ -108,6 +108,15 @@ TEST(a_missed_floor_that_was_measured_only_once_warns) {
     EXPECT(judge_workout(workout, discipline, false).status == Status::warn);
 }
 
+TEST(a_try_that_failed_does_not_count_as_a_measurement_of_a_missed_floor) {
+    const Workout slow{.figures = {{.value = 300, .floor = 600}}};
+    Workout workout{.figures = slow.figures, .retries = 1, .earlier_failure = Failure{Fault::crash}};
+    add_measurement(workout, {.failure = Failure{Fault::out_of_time}});
+    EXPECT(judge_workout(workout, {}, false).status == Status::warn);
+    add_measurement(workout, slow);
+    EXPECT(judge_workout(workout, {}, false).status == Status::fail);
+}
+
 TEST(a_second_slow_gpu_does_not_hide_the_first) { EXPECT(sibling_speed({230, 700, 690}) == 700); }
 
 TEST(a_slowdown_counts_only_if_it_lasts_a_second) {
@@ -145,5 +154,9 @@ TEST(bad_deep_settings_are_named) {
     const auto complaint = [](const std::string& text) { return unit::error_of([&] { settings_from(text); }); };
     EXPECT_CONTAINS(complaint("compute = { min_tflops = { bf17 = 1; }; };"), "bf16");
     EXPECT_CONTAINS(complaint("loopback = { min_size = 500; };"), "is a unit missing?");
+    EXPECT_CONTAINS(complaint(R"(loopback = { min_size = "2G"; max_size = "1G"; };)"), "min_size (2 GiB) is above");
+    EXPECT_CONTAINS(
+        complaint(R"(loopback = { max_size = "1G"; }; profiles = ( { loopback = { min_size = "2G"; }; } );)"),
+        "is above max_size");
     EXPECT_CONTAINS(complaint("loopback = { gdr_level = \"near\"; };"), "must be one of LOC");
 }
