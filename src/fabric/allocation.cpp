@@ -27,9 +27,9 @@ std::vector<std::string> read_greetings(const std::vector<Answer>& greetings) {
 
 }  // namespace
 
-Allocation::Allocation(Dispatcher& dispatcher, bool as_nodes,
+Allocation::Allocation(Dispatcher& dispatcher, bool as_nodes, Seconds fabric_wait,
                        const std::function<void(const std::vector<std::string>&)>& on_names)
-    : dispatcher_(dispatcher) {
+    : dispatcher_(dispatcher), fabric_wait_(fabric_wait) {
     nodes_ = group_ranks(read_greetings(dispatcher.greetings()), as_nodes);
     find_places();
     std::vector<std::string> names;
@@ -102,7 +102,7 @@ Team Allocation::all_ranks() const {
 
 void Allocation::open(const Team& ranks) {
     constexpr int tries = 2;
-    for (int attempt = 1; attempt <= tries; ++attempt) {
+    for (int attempt = 1; attempt <= tries;) {
         std::vector<Errand> errands;
         for (const int rank : ranks) {
             if (open_.contains(rank) || node_of(rank).failure) continue;
@@ -113,18 +113,31 @@ void Allocation::open(const Team& ranks) {
         }
         if (errands.empty()) return;
         const auto answers = dispatcher_.exchange(errands, dispatcher_.budget().startup());
+        const bool stalled =
+            std::ranges::any_of(answers, [](const Answer& one) { return is_stall(one.reply.failure); }) &&
+            pause_for_fabric_manager();
         for (size_t i = 0; i < errands.size(); ++i) {
             const int rank = errands[i].rank;
             const auto& failure = answers[i].reply.failure;
             if (!failure) open_.insert(rank);
             if (!failure || failure->fault == Fault::out_of_time || node_of(rank).failure) continue;
             // A second wait as long as the first would leave no time for the other nodes.
-            if (attempt < tries && failure->fault != Fault::hang && failure->fault != Fault::slow_start) continue;
+            if ((stalled || attempt < tries) && failure->fault != Fault::hang && failure->fault != Fault::slow_start)
+                continue;
             node_of(rank).failure = failure;
             node_of(rank).failed_rail = places_[static_cast<size_t>(rank)].second;
         }
         note_lost();
+        if (!stalled) ++attempt;
     }
+}
+
+bool Allocation::pause_for_fabric_manager() {
+    if (!first_stall_) first_stall_ = now();
+    const Seconds left = std::min(*first_stall_ + fabric_wait_ - now(), budget().left() / 2);
+    if (left <= Seconds(0)) return false;
+    std::this_thread::sleep_for(std::min(left, Seconds(0.5)));
+    return true;
 }
 
 std::vector<Answer> Allocation::exchange(const std::vector<Errand>& errands, Patience patience) {

@@ -11,12 +11,14 @@ namespace gpugate::fabric {
 
 using Team = std::vector<int>;
 
+inline bool is_stall(const std::optional<Failure>& failure) { return failure && failure->fault == Fault::not_ready; }
+
 // The nodes of a run, their ranks, and the worker beside each rank.
 class Allocation {
   public:
     // Greets the ranks, gives each a GPU, and starts its worker. A node that fails by itself, now or later, gets its
     // `failure` set. Throws Error if the launch is wrong.
-    Allocation(Dispatcher& dispatcher, bool as_nodes,
+    Allocation(Dispatcher& dispatcher, bool as_nodes, Seconds fabric_wait,
                const std::function<void(const std::vector<std::string>&)>& on_names);
 
     const std::vector<Node>& nodes() const { return nodes_; }
@@ -35,6 +37,9 @@ class Allocation {
     void spoil(int rank) { open_.erase(rank); }
     // Dispatcher::exchange, noting the NICs that ranks name and the ranks that fall silent.
     std::vector<Answer> exchange(const std::vector<Errand>& errands, Patience patience);
+    // After CUDA error 802, which passes when fabric manager is done: pauses, and says whether to try again. A run
+    // waits for fabric.wait in all.
+    bool pause_for_fabric_manager();
     // Has every worker exit, and waits for that.
     void dismiss();
 
@@ -50,6 +55,8 @@ class Allocation {
     Limit pairs_limit_;
     Limit allreduce_limit_;
     std::set<int> open_;
+    Seconds fabric_wait_;
+    std::optional<Instant> first_stall_;
 };
 
 }  // namespace gpugate::fabric

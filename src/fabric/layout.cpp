@@ -27,8 +27,9 @@ std::optional<std::string> seat(Node& node, const std::vector<Reply>& surveys, b
     for (const Member& member : node.members)
         for (const Port& port : survey_of(member).ports) free.insert(port.gpu.uuid);
     if (free.size() != node.members.size())
-        return fmt::format("{} for {}; start one rank for each GPU, as with --ntasks-per-node={}",
-                           counted(node.members.size(), "rank"), counted(free.size(), "GPU"), free.size());
+        return fmt::format("{} for {}; start one rank for each GPU, as with --ntasks-per-node={}{}",
+                           counted(node.members.size(), "rank"), counted(free.size(), "GPU"), free.size(),
+                           free.size() < node.members.size() ? ", or run gpugate check there if a GPU is missing" : "");
 
     std::ranges::stable_sort(node.members, {}, [&](const Member& member) { return survey_of(member).ports.size(); });
     for (Member& member : node.members) {

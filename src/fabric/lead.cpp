@@ -66,7 +66,9 @@ int bench(Allocation& allocation, const Options& options) {
 
 int run(Dispatcher& dispatcher, Watch& watch, const Options& options) {
     Budget& budget = dispatcher.budget();
-    Allocation allocation(dispatcher, options.brief.as_nodes, [&](const auto& names) { watch.appoint_deputy(names); });
+    const Seconds fabric_wait = options.brief.config.resolve(own_environment(), "").fabric_wait;
+    Allocation allocation(dispatcher, options.brief.as_nodes, fabric_wait,
+                          [&](const auto& names) { watch.appoint_deputy(names); });
     const Settings settings =
         options.brief.config.resolve(own_environment(), allocation.nodes()[0].members[0].port.gpu.name);
     if (options.bench) {

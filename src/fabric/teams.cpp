@@ -121,7 +121,7 @@ void Teams::connect(std::vector<Run>& runs) {
     }
 }
 
-std::vector<Measurement> Teams::measure(const std::vector<Team>& teams, Bytes size) {
+std::vector<Measurement> Teams::measure_once(const std::vector<Team>& teams, Bytes size) {
     std::vector<Run> runs;
     runs.reserve(teams.size());
     for (const Team& team : teams) runs.push_back({team});
@@ -153,6 +153,22 @@ std::vector<Measurement> Teams::measure(const std::vector<Team>& teams, Bytes si
         measurements.push_back(measurement);
     }
     return measurements;
+}
+
+std::vector<Measurement> Teams::measure(const std::vector<Team>& teams, Bytes size) {
+    std::vector<Measurement> measurements = measure_once(teams, size);
+    for (;;) {
+        std::vector<size_t> positions;
+        std::vector<Team> stalled;
+        for (size_t i = 0; i < teams.size(); ++i) {
+            if (measurements[i].mismatches.count > 0 || !is_stall(measurements[i].failure)) continue;
+            positions.push_back(i);
+            stalled.push_back(teams[i]);
+        }
+        if (stalled.empty() || !allocation_.pause_for_fabric_manager()) return measurements;
+        const std::vector<Measurement> again = measure_once(stalled, size);
+        for (size_t i = 0; i < positions.size(); ++i) measurements[positions[i]] = again[i];
+    }
 }
 
 void Teams::release(const std::vector<Team>& teams) {

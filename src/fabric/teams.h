@@ -16,7 +16,7 @@ class Teams {
   public:
     explicit Teams(Allocation& allocation);
 
-    // Connects, warms up, then times all-reduces of this size. Every output is verified.
+    // Connects, warms up, then times all-reduces of this size. The last output of each batch is verified.
     std::vector<Measurement> measure(const std::vector<Team>& teams, Bytes size);
     // Destroys the teams' communicators.
     void release(const std::vector<Team>& teams);
@@ -36,6 +36,7 @@ class Teams {
     };
     using MakeOrder = std::function<std::optional<Order>(const Run& run, size_t position)>;
 
+    std::vector<Measurement> measure_once(const std::vector<Team>& teams, Bytes size);
     void connect(std::vector<Run>& runs);
     void step(std::vector<Run>& runs, Patience patience, const MakeOrder& make);
     void take(Run& run, const Errand& errand, Answer answer);

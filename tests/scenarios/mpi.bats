@@ -127,6 +127,19 @@ slow() { echo "faults = ( { kind = \"slow\"; factor = 0.2; $1 } );"; }
     reason_has "whole allocation"
 }
 
+@test "H23: CUDA error 802 names a node only if it outlasts fabric.wait" {
+    for kind in fabric-down fabric-stall; do
+        nodes 3 2
+        spoil n2 "faults = ( { kind = \"$kind\"; seconds = 1; } );"
+        fabric
+        verdict pass
+    done
+    spoil n2 'faults = ( { kind = "fabric-down"; } );'
+    settings 'fabric = { wait = 0.5; };'
+    fabric
+    verdict fail '["n2"]'
+}
+
 @test "ranks can pose as nodes on one GPU" {
     nodes 1 1
     RANKS=4 fabric --ranks-as-nodes
@@ -151,6 +164,7 @@ slow() { echo "faults = ( { kind = \"slow\"; factor = 0.2; $1 } );"; }
     refused "n[1-2]: 1 rank for 2 GPUs; start one rank for each GPU"
     RANKS=3 run launch
     refused "n[1-2]: 3 ranks for 2 GPUs"
+    refused "if a GPU is missing"
     CUDA_VISIBLE_DEVICES='' run launch
     refused "n[1-2]: no GPU to test: CUDA_VISIBLE_DEVICES is empty"
     run gpugate-fabric
