@@ -128,12 +128,14 @@ slow() { echo "faults = ( { kind = \"slow\"; factor = 0.2; $1 } );"; }
 }
 
 @test "H23: CUDA error 802 names a node only if it outlasts fabric.wait" {
-    for kind in fabric-down fabric-stall; do
-        nodes 3 2
-        spoil n2 "faults = ( { kind = \"$kind\"; seconds = 1; } );"
-        fabric
-        verdict pass
-    done
+    nodes 1 2
+    spoil n1 'faults = ( { kind = "fabric-stall"; seconds = 1; } );'
+    fabric
+    verdict pass
+    nodes 3 1
+    spoil n2 'faults = ( { kind = "fabric-down"; seconds = 1; } );'
+    fabric
+    verdict pass
     spoil n2 'faults = ( { kind = "fabric-down"; } );'
     settings 'fabric = { wait = 0.5; };'
     fabric
