@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/remedy.h"
+#include "report/statistics.h"
 #include "report/wording.h"
 #include "run/session.h"
 
@@ -74,8 +75,7 @@ std::optional<double> usual_speed(const std::vector<Attempt>& attempts, const Li
     for (const Attempt& attempt : attempts)
         if (has_speed(attempt) && attempt.link.name() == link.name()) speeds.push_back(attempt.sample.busbw);
     if (speeds.size() < 2) return std::nullopt;
-    std::ranges::sort(speeds);
-    return speeds[speeds.size() * 3 / 4];
+    return usual_of(std::move(speeds));
 }
 
 bool is_slow(const Attempt& attempt, std::optional<double> usual) {

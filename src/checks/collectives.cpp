@@ -73,7 +73,7 @@ class Collectives {
         Attempt one{.trial = {team, operation}, .link = link_for(team), .floor = floor};
         const auto measure = [&] { return trials_.run({one.trial}).at(0); };
         one.sample = measure();
-        confirm(one, std::nullopt, measure);
+        confirm(session_, one, std::nullopt, measure);
         has_worked_ = has_worked_ || !one.sample.failure;
         return one;
     }
@@ -100,7 +100,9 @@ std::vector<Result> check_collectives(Session& session) {
         }
         const Attempt attempt = collectives.run(parse_name<Collective>(collective));
         results.push_back(collectives.judge(attempt));
-        if (!first_broken && went_wrong(attempt.sample) && results.back().status == Status::fail)
+        // No GPU is to blame for fabric manager.
+        const bool stalled = attempt.sample.failure && attempt.sample.failure->fault == Fault::not_ready;
+        if (!first_broken && went_wrong(attempt.sample) && !stalled && results.back().status == Status::fail)
             first_broken = attempt.trial.operation;
         given_up = attempt.sample.failure && attempt.sample.failure->fault != Fault::no_memory;
     }

@@ -75,7 +75,7 @@ Result run_loopback(Session& session, const Team& team, const std::vector<RdmaPo
     Attempt attempt{.trial = {team, {.size = MiB}}};
     const auto probe = [&] { return measure_sizes(trials, team, {MiB}); };
     attempt.sample = probe();
-    confirm(attempt, std::nullopt, probe);
+    confirm(session, attempt, std::nullopt, probe);
     std::optional<Transport> transport;
     if (!attempt.sample.failure) transport = transport_of(*session.crew, team);
 
@@ -85,7 +85,7 @@ Result run_loopback(Session& session, const Team& team, const std::vector<RdmaPo
         attempt.trial.operation.size = sizes.back();
         attempt.floor = settings.min_busbw;
         attempt.sample = measure();
-        confirm(attempt, std::nullopt, measure);
+        confirm(session, attempt, std::nullopt, measure);
     }
     // A crash is the network plugin's, however well NCCL has worked without it.
     Result result = judge_attempt(session, attempt, std::nullopt, false);

@@ -119,7 +119,7 @@ std::vector<Result> check_p2p(Session& session) {
     }
     for (Attempt& attempt : attempts) {
         const auto usual = usual_speed(attempts, attempt.link);
-        confirm(attempt, usual, [&] { return copies.measure({attempt.trial}).at(0); });
+        confirm(session, attempt, usual, [&] { return copies.measure({attempt.trial}).at(0); });
         results.push_back(judge_attempt(session, attempt, usual, true));
     }
     session.crew->ask_each(ranks, ShareBuffer{}, session.budget.step());

@@ -25,11 +25,15 @@ bool nccl_has_worked(const Session& session) {
 
 bool went_wrong(const Sample& sample) { return sample.failure || sample.mismatches.count > 0; }
 
-void confirm(Attempt& attempt, std::optional<double> usual, const std::function<Sample()>& measure) {
-    if (attempt.sample.failure && attempt.sample.mismatches.count == 0 && worth_retrying(*attempt.sample.failure)) {
+bool try_again(Retrier& retrier, const std::optional<Failure>& failure) {
+    return failure && worth_retrying(*failure) && retrier.again(failure->fault == Fault::not_ready);
+}
+
+void confirm(const Session& session, Attempt& attempt, std::optional<double> usual,
+             const std::function<Sample()>& measure) {
+    for (Retrier retrier(session); attempt.sample.mismatches.count == 0 && try_again(retrier, attempt.sample.failure);
+         ++attempt.retries)
         attempt.earlier_failure = std::exchange(attempt.sample, measure()).failure;
-        ++attempt.retries;
-    }
     for (int tries = 0; tries < 2 && is_slow(attempt, usual); ++tries) {
         const Sample sample = measure();
         if (sample.failure && sample.failure->fault != Fault::hang) {
@@ -46,7 +50,9 @@ Result judge_attempt(Session& session, const Attempt& attempt, std::optional<dou
         .usual = usual,
         .crashes_everywhere = !library_is_sound,
         .has_neighbours = attempt.floor && is_slow(attempt, std::nullopt) && has_neighbours(session)};
-    return on_team(session, attempt.trial.team, judge_bandwidth(attempt, circumstances));
+    Result result = on_team(session, attempt.trial.team, judge_bandwidth(attempt, circumstances));
+    if (attempt.sample.failure && attempt.sample.failure->fault == Fault::not_ready) result.scope = Scope::node;
+    return result;
 }
 
 Result on_team(const Session& session, const Team& team, Result result) {

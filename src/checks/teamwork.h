@@ -20,8 +20,12 @@ bool nccl_has_worked(const Session& session);
 
 bool went_wrong(const Sample& sample);
 
-// Looks again at an attempt that has its first sample: once after a failure, and twice if it is slow.
-void confirm(Attempt& attempt, std::optional<double> usual, const std::function<Sample()>& measure);
+// Whether there was a failure that gets another try.
+bool try_again(Retrier& retrier, const std::optional<Failure>& failure);
+
+// Looks again at an attempt that has its first sample: after a failure as a Retrier allows, and twice if it is slow.
+void confirm(const Session& session, Attempt& attempt, std::optional<double> usual,
+             const std::function<Sample()>& measure);
 
 // judge_bandwidth, with the circumstances and the GPUs filled in.
 Result judge_attempt(Session& session, const Attempt& attempt, std::optional<double> usual, bool library_is_sound);
@@ -40,12 +44,13 @@ struct TeamOutcome {
 };
 
 // Gives the team a communicator, and sends all its ranks the request that make(communicator) gives. A failure is tried
-// once more, on new workers.
+// again as a Retrier allows, on new workers.
 template <class Make>
 auto ask_team(Session& session, const Team& team, Patience patience, const Make& make) {
     TeamOutcome<typename decltype(make(0))::Reply> outcome;
-    for (int tries = 0; tries < 2; ++tries) {
-        outcome.earlier_failure = outcome.failure;
+    Retrier retrier(session);
+    do {
+        if (outcome.failure && outcome.failure->fault != Fault::not_ready) outcome.earlier_failure = outcome.failure;
         outcome.failure = Trials(*session.crew, session.seed).connect({team}).at(0);
         outcome.replies.clear();
         if (!outcome.failure)
@@ -54,8 +59,7 @@ auto ask_team(Session& session, const Team& team, Patience patience, const Make&
                 outcome.failure = one.failure;
                 outcome.replies.push_back(one.value);
             }
-        if (!outcome.failure || !worth_retrying(*outcome.failure)) break;
-    }
+    } while (try_again(retrier, outcome.failure));
     return outcome;
 }
 

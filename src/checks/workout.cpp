@@ -5,6 +5,7 @@
 
 #include "checks/active.h"
 #include "checks/links.h"
+#include "report/statistics.h"
 
 namespace gpugate {
 namespace {
@@ -40,7 +41,7 @@ class Workouts {
                 if (gpu_of(rank).mig)
                     figure.floor = figure.peak = std::nullopt;
                 else
-                    figure.siblings = sibling_speed(speeds_beside(rank, figure.label));
+                    figure.siblings = usual_of(speeds_beside(rank, figure.label));
             }
     }
 

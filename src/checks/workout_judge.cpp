@@ -27,8 +27,8 @@ Result judge_missed_floor(const Figure& figure, const Workout& workout, const Di
 
 Result judge_slow(const Figure& figure, const Discipline& discipline) {
     const std::string speed = labelled(figure, format_figure(figure.value) + " " + discipline.unit);
-    if (figure.value < discipline.least_share_of_siblings * figure.siblings.value_or(0))
-        return warn(discipline.remedy, "{} where other GPUs reach {}", speed, format_figure(*figure.siblings));
+    if (figure.value < discipline.least_share_of_siblings * figure.siblings)
+        return warn(discipline.remedy, "{} where other GPUs reach {}", speed, format_figure(figure.siblings));
     return warn(discipline.remedy, "{} of a peak of {}", speed, format_figure(figure.peak.value_or(0)));
 }
 
@@ -43,14 +43,8 @@ Result judge_pass(const Workout& workout, const Discipline& discipline) {
 
 }  // namespace
 
-std::optional<double> sibling_speed(std::vector<double> others) {
-    if (others.empty()) return std::nullopt;
-    std::ranges::sort(others);
-    return others[others.size() * 3 / 4];
-}
-
 bool is_slow(const Figure& figure, const Discipline& discipline) {
-    return below_floor(figure) || figure.value < discipline.least_share_of_siblings * figure.siblings.value_or(0) ||
+    return below_floor(figure) || figure.value < discipline.least_share_of_siblings * figure.siblings ||
            figure.value < least_share_of_peak * figure.peak.value_or(0);
 }
 

@@ -15,7 +15,7 @@ struct Figure {
     double value = 0;
     std::optional<double> floor;
     std::optional<double> peak;
-    std::optional<double> siblings;  // what the node's other GPUs of this model reach
+    double siblings = 0;  // what the node's other GPUs of this model reach, if it has any
 };
 
 // What one GPU did in a check that verifies data and measures speeds.
@@ -41,9 +41,6 @@ struct Discipline {
     int most_retries = 1;
     bool shared_path = false;  // another job can slow it
 };
-
-// What the better quarter of the others reach, so that a second slow GPU does not hide the first.
-std::optional<double> sibling_speed(std::vector<double> others);
 
 bool is_slow(const Figure& figure, const Discipline& discipline);
 

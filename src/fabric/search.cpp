@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/statistics.h"
+
 namespace gpugate::fabric {
 namespace {
 
@@ -166,8 +168,7 @@ void Search::judge() {
             its.passed = false;
             its.witnesses.clear();
         }
-        std::ranges::sort(speeds);
-        rail.usual = speeds.empty() ? 0 : speeds[speeds.size() * 3 / 4];
+        rail.usual = usual_of(std::move(speeds));
         rail.has_good_node = false;
     }
     for (const Probe& probe : probes_) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ledger/run_record.h"
+#include "report/statistics.h"
 
 namespace gpugate {
 
@@ -34,9 +35,5 @@ struct Baseline {
 // Those of a GPU's baselines that a run's speeds add to or begin, with the new values in them.
 std::vector<Baseline> advance_baselines(const std::vector<Baseline>& known, const std::vector<GpuSpeed>& speeds,
                                         const Gpu& gpu);
-
-// The value at this share of the way from the least to the greatest, or the next above. 0 if there is none.
-double quantile_of(std::vector<double> values, double share);
-inline double median_of(std::vector<double> values) { return quantile_of(std::move(values), 0.5); }
 
 }  // namespace gpugate

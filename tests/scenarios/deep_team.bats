@@ -71,6 +71,19 @@ efa='infiniband = ( { count = 4; layer = "Unknown"; } );'
     done
 }
 
+@test "H23: CUDA error 802 fails a deep check only if it outlasts fabric.wait, and blames no GPU" {
+    for which in collectives nan; do
+        rm -rf "$BATS_TEST_TMPDIR/node"
+        node 'gpus = 3; faults = ( { kind = "fabric-stall"; seconds = 1.5; } );'
+        check --only "$which"
+        verdict pass
+    done
+    node 'gpus = 2; faults = ( { kind = "fabric-stall"; seconds = 600; } );'
+    configure 'fabric = { wait = 0.5; };'
+    check --only collectives
+    verdict fail
+}
+
 @test "every sub-communicator case passes on 2, 3 and 5 ranks" {
     node 'gpus = 5;'
     for gpus in 0,1 0,1,2 0,1,2,3,4; do

@@ -10,6 +10,7 @@
 #include "checks/workout_judge.h"
 #include "config/config.h"
 #include "gpu/kernels/all.h"
+#include "report/statistics.h"
 #include "unit.h"
 
 using namespace gpugate;
@@ -117,7 +118,7 @@ TEST(a_try_that_failed_does_not_count_as_a_measurement_of_a_missed_floor) {
     EXPECT(judge_workout(workout, {}, false).status == Status::fail);
 }
 
-TEST(a_second_slow_gpu_does_not_hide_the_first) { EXPECT(sibling_speed({230, 700, 690}) == 700); }
+TEST(a_second_slow_gpu_does_not_hide_the_first) { EXPECT(usual_of({230, 700, 690}) == 700); }
 
 TEST(a_slowdown_counts_only_if_it_lasts_a_second) {
     LoadRecord record;
