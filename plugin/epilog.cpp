@@ -70,10 +70,10 @@ void epilog(const Options& options, const Environment& from_slurm) {
     const Environment record = files.record();
     files.clear();
     // To an epilog, an attempt that the prolog stopped looks like a success.
-    if (stopped || !attempt.has_gpus) return;
+    if (stopped || (!attempt.has_gpus && !record.contains("SLURM_JOB_GPUS"))) return;
 
     for (const auto& [name, value] : record)
-        if (name.starts_with("SLURM_")) attempt.variables[name] = value;
+        if (name.starts_with("SLURM_") || name.starts_with("CUDA_")) attempt.variables[name] = value;
     const auto verdict = run_checker(options, attempt, Hook::epilog, std::nullopt);
     if (!verdict) return;
     if (verdict->report.verdict == Status::fail) drain_after_job(attempt, *verdict, record);

@@ -37,7 +37,7 @@ class JobFiles {
     std::string job_;
 };
 
-// The record's keys, besides the Slurm variables that an epilog is not given.
+// The record's keys, besides the Slurm variables that an epilog may not be given.
 constexpr const char* level_run = "level";
 constexpr const char* level_requested = "request";
 constexpr const char* excused_check = "excused";

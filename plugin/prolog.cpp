@@ -2,6 +2,7 @@
 #include "log.h"
 #include "report/text.h"
 #include "stop.h"
+#include "unnamed_gpus.h"
 
 namespace gpugate::plugin {
 namespace {
@@ -53,7 +54,9 @@ Fate check_gpus(const Options& options, const Attempt& attempt, const JobFiles& 
     const Fate fate = report.verdict == Status::fail ? act_on_failure(attempt, files, *verdict) : Fate::runs;
     if (fate == Fate::stopped || fate == Fate::left_to_slurm) return fate;
 
-    for (const char* name : {"SLURM_JOB_RESTART_COUNT", "SLURM_JOB_PARTITION"})
+    // A controller that has just started names no GPU to the epilog either.
+    for (const char* name :
+         {"SLURM_JOB_RESTART_COUNT", "SLURM_JOB_PARTITION", "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES"})
         if (const auto value = lookup(attempt.variables, name)) handover.record[name] = *value;
     if (!report.results.empty()) handover.record[level_run] = name(report.level);
     if (request) summarize(attempt, *verdict, *request, handover);
@@ -67,13 +70,14 @@ Fate check_gpus(const Options& options, const Attempt& attempt, const JobFiles& 
 }  // namespace
 
 bool prolog(const Options& options, const Environment& from_slurm, const std::optional<std::string>& request) {
-    const Attempt attempt(from_slurm);
+    Attempt attempt(from_slurm);
     const JobFiles files(options.run_dir, attempt.node, attempt.job);
     // Before any other return: a requeued job keeps its id, and the guard cannot tell its attempts apart.
     files.clear();
 
     Handover handover;
     const auto level = read_request(attempt, request, handover);
+    if (!attempt.has_gpus) ask_for_unnamed_gpus(options, attempt);
     if (attempt.has_gpus) {
         const Fate fate = check_gpus(options, attempt, files, level, handover);
         if (fate == Fate::left_to_slurm) return false;
