@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "doctor/libraries.h"
 #include "doctor/mapping.h"

@@ -41,8 +41,8 @@ Finding unseen(fmt::format_string<Args...> format, Args&&... args) {
     return {.status = Status::skip, .message = fmt::format(format, std::forward<Args>(args)...)};
 }
 template <class... Args>
-Finding problem(Status status, Fix fix, fmt::format_string<Args...> format, Args&&... args) {
-    return {.status = status, .message = fmt::format(format, std::forward<Args>(args)...), .fix = std::move(fix)};
+Finding problem(Status status, const Fix& fix, fmt::format_string<Args...> format, Args&&... args) {
+    return {.status = status, .message = fmt::format(format, std::forward<Args>(args)...), .fix = fix};
 }
 
 // The gravest status; `skip` if there is none.

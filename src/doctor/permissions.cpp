@@ -13,6 +13,13 @@ namespace {
 
 bool is_unsafe(const Flaw& flaw) { return flaw.kind == Flaw::Kind::owner || flaw.kind == Flaw::Kind::writable; }
 
+// A folder above may be someone's home, which is better left than taken from them.
+Fix mend(const Flaw& flaw, const Path& path) {
+    return run(fmt::format("{} {}{}", flaw.kind == Flaw::Kind::owner ? "chown -h root" : "chmod go-w",
+                           shell_word(flaw.part),
+                           flaw.part == path ? "" : "  # or move " + shell_word(printable(path.string()))));
+}
+
 }  // namespace
 
 bool users_can_change(const Path& path, uid_t daemon_user) {
@@ -28,11 +35,7 @@ Findings judge_permissions(const std::vector<Guarded>& paths, uid_t daemon_user)
     for (const auto& [path, status, consequence] : ordered)
         for (const Flaw& flaw : find_flaws(path, daemon_user)) {
             if (flaw.kind == Flaw::Kind::missing || !told.insert(flaw.text).second) continue;
-            const std::string command = flaw.kind == Flaw::Kind::owner ? "chown -h root " : "chmod go-w ";
-            const std::string otherwise =
-                flaw.part == path ? "" : "  # or move " + shell_word(printable(path.string()));
-            findings.push_back(is_unsafe(flaw) ? problem(status, run(command + shell_word(flaw.part) + otherwise),
-                                                         "{}, so {}", flaw.text, consequence)
+            findings.push_back(is_unsafe(flaw) ? problem(status, mend(flaw, path), "{}, so {}", flaw.text, consequence)
                                                : unseen("cannot look at {}", flaw.text));
         }
     if (findings.empty())

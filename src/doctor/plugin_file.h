@@ -8,7 +8,8 @@ namespace gpugate::doctor {
 struct Release {
     int year = 0;
     int month = 0;
-    auto operator<=>(const Release&) const = default;
+    bool operator==(const Release&) const = default;
+    bool operator<(const Release& other) const { return year != other.year ? year < other.year : month < other.month; }
     std::string text() const { return fmt::format("{}.{:02}", year, month); }
 };
 

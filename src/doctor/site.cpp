@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "config/bound_model.h"
 #include "config/source.h"
@@ -100,12 +101,11 @@ void read_config(Site& site, const std::optional<Path>& named) {
 
 // The plugin looks beside the daemon that runs it. For a shell, PATH is the nearest thing to that.
 Path find_slurm_commands(const Site& site) {
-    const Path named = site.in_force[0].slurm_bin_dir;
+    const Path& named = site.in_force[0].slurm_bin_dir;
     if (!named.empty() && site.config_is_safe && !users_can_change(named / "scontrol", site.daemon_user) &&
         file_exists(named / "scontrol"))
         return named;
-    for (const Path folder :
-         split(lookup(site.shell, "PATH").value_or("") + ":/usr/bin:/usr/local/bin:/opt/slurm/bin", ":"))
+    for (Path folder : split(lookup(site.shell, "PATH").value_or("") + ":/usr/bin:/usr/local/bin:/opt/slurm/bin", ":"))
         if (folder.is_absolute() && folder != named && access((folder / "scontrol").c_str(), X_OK) == 0) return folder;
     return {};
 }

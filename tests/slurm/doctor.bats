@@ -4,7 +4,12 @@
 bats_require_minimum_version 1.5.0
 load cluster
 
-setup_file() { cluster_up --nodes 1 --conf BatchStartTimeout=600 --conf MessageTimeout=5; }
+setup_file() {
+    CONFIGLESS=yes
+    unshare --mount true || CONFIGLESS=no
+    export CONFIGLESS
+    cluster_up --nodes 1 --configless "$CONFIGLESS" --conf BatchStartTimeout=600 --conf MessageTimeout=5
+}
 teardown_file() { cluster_down; }
 setup() {
     cp "$SLURM_CONF" "$BATS_TEST_TMPDIR"
@@ -24,6 +29,13 @@ runs_with() { scontrol show config | grep -qE "^$1 += $2\$"; }
     [ ! -e "$CLUSTER/nodes/n1/var" ] && [ ! -e "$CLUSTER/nodes/n1/sim/contexts" ]
     run -0 as_user "$CLUSTER/bin/gpugate" doctor --json --node login1
     expect '.verdict == "pass" and any(.findings[]; .check == "plugin" and .status == "pass")'
+}
+
+@test "on a configless node it finds Slurm's files by itself" {
+    [ "$CONFIGLESS" = yes ] || skip "configless nodes need a mount namespace"
+    run -0 on_node n1 nsenter --mount --target "$(<"$CLUSTER/run/n1.pid")" env -u SLURM_CONF "$CLUSTER/bin/gpugate" doctor --json
+    expect 'all(.findings[]; .status == "pass" or .check == "controller")'
+    expect '.findings[0].message == "/run/slurm/conf/slurm.conf, cached from the controller"'
 }
 
 @test "a finding stands until the controller has read its fix" {
