@@ -1,5 +1,7 @@
 #include "history/sources.h"
 
+#include <unistd.h>
+
 #include "fleet/exports.h"
 #include "ledger/store.h"
 
