@@ -64,3 +64,6 @@ slurm_job() {
     echo "NodeName=n[1-4] CPUs=8" >"$SLURM_CONF"
     printf '%s\n' "${@:2}" >"$BATS_TEST_TMPDIR/gres.conf"
 }
+
+# needs_nvml MACRO: skips the test where gpugate was built with an nvml.h from before that reading.
+needs_nvml() { [[ $(<"$BUILD/sim/nvml-macros") == *"#define $1 "* ]] || skip "this nvml.h has no $1"; }

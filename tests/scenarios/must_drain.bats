@@ -183,7 +183,15 @@ load ../helpers
     verdict pass
 }
 
-@test "F10: memory faults fail, each with its remedy" {
+@test "F10: failed and pending remaps and retirements fail, each with its remedy" {
+    node F10-memory-faults
+    check --level passive --gpus 0,1,2,7
+    verdict fail '[1,2,7]'
+    expect '[of("ecc")[1:][].remedy | split(" ")[0]] == ["replace", "reset", "reset"]'
+}
+
+@test "F10: so do the memory faults that only a recent NVML reports" {
+    needs_nvml nvmlRepairStatus_v1
     node F10-memory-faults
     check --level passive
     verdict fail '[1,2,3,4,5,6,7]'

@@ -3,7 +3,7 @@ SIM = $(BUILD)/sim
 # cuBLAS has the toolkit's major version.
 CUBLAS := libcublas.so.$(if $(NVCC),$(shell $(NVCC) --version | sed -n 's/.*release \([0-9]*\).*/\1/p'))
 SIM_LIBRARIES = $(addprefix $(SIM)/,libnvidia-ml.so.1 old/libnvidia-ml.so.1 libcuda.so.1 libnccl.so.2 $(CUBLAS))
-sim: $(BUILD)/gpugate $(SIM_LIBRARIES) $(SIM)/sim-prepare
+sim: $(BUILD)/gpugate $(SIM_LIBRARIES) $(SIM)/sim-prepare $(SIM)/nvml-macros
 
 $(BUILD)/tests/sim/%.o: tests/sim/%.cpp
 	@mkdir -p $(@D)
@@ -24,5 +24,10 @@ $(SIM_LIBRARIES): $(SIM)/libgpugate-sim.so
 $(SIM)/sim-prepare: $(call objects,tests/sim/prepare.cpp tests/sim/scenario.cpp) $(CORE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@
+
+# What this build's nvml.h knows, for tests of readings that only a recent one has.
+$(SIM)/nvml-macros: config.mk
+	@mkdir -p $(@D)
+	$(CXX) $(CUDA_CPPFLAGS) -include nvml.h -dM -E -x c++ /dev/null >$@
 
 .PHONY: sim

@@ -26,6 +26,8 @@ watch() { run on_node n1 gpugate watch --config "$CLUSTER/gpugate.conf" --json "
 outcome() { expect ".outcome == \"$1\" and (.message | contains(\"${2:-}\"))"; }
 recorded() { on_node n1 gpugate history --config "$CLUSTER/gpugate.conf" --export | jq -r "$1" | paste -sd' '; }
 has_context() { [ -s "$CLUSTER/nodes/n1/sim/contexts" ]; }
+# A node can still be completing when its job has left the queue.
+is_idle_and_drained() { [[ $(sinfo -hN -n n1 -O StateComplete:60) =~ ^idle\+drain\ *$ ]]; }
 in_maintenance() { [[ $(scontrol show node n1) == *MAINT* ]]; }
 
 drain_for() {
@@ -198,8 +200,7 @@ drain_for() {
         profiles = ( { match = { partition = "main"; }; pairs = { min_busbw = 300; }; } );'
     cluster_node n1 'gpus = 2; busbw = 250;'
     run as_user srun --gres=gpu:2 true
-    eventually no_jobs
-    is_drained n1
+    eventually is_idle_and_drained
     watch
     outcome stays-drained "250 < 300"
     cluster_node n1 'gpus = 2;'
