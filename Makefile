@@ -12,7 +12,7 @@ plugindir = $(libdir)/gpugate
 
 # Designated initializers leave the other members at their defaults on purpose. NVML deprecates calls that older
 # drivers have no successor for. GCC 12 sees impossible sizes inside its own std::string.
-WARNINGS = -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-deprecated-declarations
+WARNINGS = -Wall -Wextra $(WERROR) -Wno-missing-field-initializers -Wno-deprecated-declarations
 GCC_WARNINGS = -Wno-stringop-overflow -Wno-stringop-overread -Wno-array-bounds -Wno-restrict -Wno-unknown-warning-option
 DEFINES = -std=c++20 -Isrc -I$(BUILD) -DGPUGATE_VERSION='"$(VERSION)"' -DGPUGATE_SYSCONFDIR='"$(sysconfdir)"' \
 	-DGPUGATE_BINDIR='"$(bindir)"' -DGPUGATE_PLUGIN='"$(plugindir)/spank_gpugate.so"' \
@@ -45,9 +45,10 @@ $(BUILD)/%.o: %.cpp $(BUILD)/precompiled.h.gch
 # Machine code for every GPU that the toolkit knows, and PTX for later ones.
 GENCODE = $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+NVCC_FLAGS = $(if $(WERROR),-Werror all-warnings) -Wno-deprecated-gpu-targets $(GENCODE)
 $(BUILD)/kernels.fatbin: src/gpu/kernels/kernels.cu $(wildcard src/gpu/kernels/*.h) config.mk
 	@mkdir -p $(@D)
-	$(NVCC) -std=c++17 -Isrc -Werror all-warnings -Wno-deprecated-gpu-targets $(GENCODE) --fatbin $< -o $@
+	$(NVCC) -std=c++17 -Isrc $(NVCC_FLAGS) --fatbin $< -o $@
 
 $(BUILD)/kernels.o: src/gpu/kernels/embed.S $(BUILD)/kernels.fatbin
 	$(CXX) -DFATBIN='"$(BUILD)/kernels.fatbin"' -c $< -o $@
@@ -64,15 +65,8 @@ $(CORE): $(CORE_OBJECTS)
 $(BUILD)/gpugate: $(CLI_OBJECTS) $(CORE)
 	$(LINK) $^ $(LIBS) -o $@
 
-# The plugin, gpugate-fabric and the tests each have their rules beside their sources.
-include $(wildcard plugin/rules.mk src/fabric/rules.mk tests/rules.mk)
-
-install: all
-	$(if $(PROGRAMS),install -D -t $(DESTDIR)$(bindir) $(PROGRAMS))
-	install -D -m 644 -t $(DESTDIR)$(libdir)/gpugate $(BUILD)/spank_gpugate.so
-	for page in man/*.[158]; do install -D -m 644 -t $(DESTDIR)$(mandir)/man$${page##*.} $$page; done
-	install -d $(DESTDIR)$(datadir)/gpugate
-	cp -R conf/. $(DESTDIR)$(datadir)/gpugate
+# The plugin, gpugate-fabric, the tests and the packages each have their rules beside their sources.
+include $(wildcard plugin/rules.mk src/fabric/rules.mk tests/rules.mk packaging/rules.mk)
 
 clean:
 	rm -rf $(BUILD)
@@ -80,5 +74,5 @@ clean:
 print-flags:
 	@printf '%s\n' $(DEFINES) $(WARNINGS)
 
-.PHONY: all install clean print-flags
+.PHONY: all clean print-flags
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

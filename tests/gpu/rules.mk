@@ -2,7 +2,7 @@
 gpu-programs: all $(patsubst tests/gpu/%.cu,$(BUILD)/%,$(wildcard tests/gpu/*.cu))
 
 $(BUILD)/%: tests/gpu/%.cu
-	$(NVCC) -O2 -Werror all-warnings -Wno-deprecated-gpu-targets $(GENCODE) $< -o $@ $(if $(findstring gemm,$*),-lcublas)
+	$(NVCC) -O2 $(NVCC_FLAGS) $< -o $@ $(if $(findstring gemm,$*),-lcublas)
 
 gpu-programs: $(BUILD)/meddle.so
 $(BUILD)/meddle.so: tests/gpu/meddle.cpp
