@@ -114,7 +114,7 @@ switches() { find /etc/slurm /etc/cron* /etc/systemd /lib/systemd /etc/init.d -t
     gpugate-fabric --help
     gates_a_job /usr/share/gpugate/plugstack.conf /etc/gpugate/gpugate.conf
 
-    [ "$(rpm -qp --qf '[%{FILENAMES} %{FILEFLAGS:fflags}\n]' gpugate-"$VERSION"-*.rpm | grep ^/etc/.*conf)" = "/etc/gpugate/gpugate.conf cn" ]
+    [ "$(rpm -qp --qf '[%{FILENAMES} %{FILEFLAGS:fflags}\n]' gpugate-"$VERSION"-*.rpm | grep '^/etc/.*conf')" = "/etc/gpugate/gpugate.conf cn" ]
     "${rpm[@]}" --force-debian -U --replacepkgs gpugate-"$VERSION"-*.rpm
     cmp /etc/gpugate/gpugate.conf "$CLUSTER/gpugate.conf"
     "${rpm[@]}" --force-debian -e gpugate{,-plugin,-fabric}

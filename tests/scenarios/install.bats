@@ -13,7 +13,7 @@ staged() { env -u MAKEFLAGS make --silent -C "$TOP" -o all BUILD="$BUILD" DESTDI
 
 @test "install stays under the prefix, is readable by all, and its examples name the installed places" {
     (umask 077 && staged install)
-    [ "$(ls "$STAGE" "$STAGE/opt" | xargs)" = "$STAGE: opt $STAGE/opt: g" ]
+    [ "$(find "$STAGE" -mindepth 1 -maxdepth 2 -printf "%P ")" = "opt opt/g " ]
     "$STAGE/opt/g/bin/gpugate" --version | grep -F "$(<"$TOP/VERSION")"
     [ -z "$(find "$STAGE/opt" ! -perm -o+r -o -perm /go+w)" ]
     [ -x "$STAGE/opt/g/share/gpugate/health-check" ]
