@@ -62,9 +62,18 @@ std::optional<Verdict> run_checker(const Options& options, const Attempt& attemp
         if (!is_off()) {
             if (!attempt.malformed.empty()) throw Error("Slurm's {} has an unexpected form", join(attempt.malformed));
             require_trusted(options.checker);
-            report = read_report(run_command(command_line(options, hook, request),
-                                             overlay(attempt.variables, settings.environment),
-                                             config.longest_check(request), {}, is_off));
+            const auto check = [&] {
+                return run_command(command_line(options, hook, request),
+                                   overlay(attempt.variables, settings.environment),
+                                   config.longest_check(request) - (now() - start), {}, is_off);
+            };
+            CommandResult result = check();
+            // It may have been about to fail the GPUs, and an error would let the job run on them.
+            if (result.ending && result.ending->signal != 0 && !is_off()) {
+                log_error(attempt.says(fmt::format("the checker {}, and is run once more", result.describe())));
+                result = check();
+            }
+            report = read_report(result);
             // A profile can depend on the model, which only the checker could ask for.
             const auto& gpus = report.gpus.empty() ? report.other_gpus : report.gpus;
             if (!gpus.empty() && !is_off()) settings = config.resolve(attempt.variables, gpus[0].name);

@@ -57,9 +57,10 @@ restart_controller() { daemon restart slurmctld && eventually scontrol ping; }
     logged n1 "Slurm named no GPU, and did not confirm it"
 }
 
-@test "when the checker is killed its job runs, its children go with it, and the next check passes" {
+@test "a checker that is killed takes its children with it, and a second one stops the job" {
     cluster_configure "$(gate n1)"
-    job=$(submit --gres=gpu:2 -w n1 --wrap "$PAYLOAD")
+    cluster_node n1 "$BAD_MEMORY"
+    job=$(submit --gres=gpu:2 -w n1 --no-requeue --wrap "$PAYLOAD")
     eventually at_gate
     read -r checker < <(ps -o ppid= "$(basename "$CLUSTER"/work/waiting.* | cut -d. -f2)")
     [[ /proc/$checker/exe -ef $CLUSTER/bin/gpugate ]]
@@ -67,11 +68,10 @@ restart_controller() { daemon restart slurmctld && eventually scontrol ping; }
     kill -KILL "$checker"
     eventually all_gone "$children"
     open_gate
-    ends_as "$job" COMPLETED
-    logged n1 "the checker ended with signal 9"
-    as_user srun --gres=gpu:2 -w n1 true
-    logged n1 "prolog standard check: pass"
-    same "$(ran_on),$(drained_nodes)" n1,
+    eventually no_jobs
+    same "$(ran_on),$(job_field "$job" State)" ,CANCELLED
+    logged n1 "the checker ended with signal 9 (Killed), and is run once more"
+    has "$(node_reason n1)" "$BAD_MEMORY_REASON"
 }
 
 @test "a check that fails after its slurmd was killed still drains the node and stops the job" {
