@@ -53,8 +53,8 @@ by(.event) as $events
   def on_faulty_gpu: all_of("payload")[] | check_before as $check | select($check and ($check | was_killed | not))
     | "\(place), which had \(faults_under($check).kind) since before the check";
 
-  def after_failed_check: all_of("payload")[] | check_before as $check | select($check and ($check | was_killed | not))
-    | . as $payload | $stops[unit][]? | select(.job == $check.job and .node == $check.node and .attempt == $check.attempt)
+  def after_failed_check: all_of("payload")[] | check_before as $check | select($check) | . as $payload
+    | $stops[unit][]? | select(.job == $check.job and .node == $check.node and $check.time <= .time and .time < $payload.time)
     | "\($payload | place), after: \(.reason)";
 
   def healthy_failed: $failures[] | select([causes] == []) | "job \(.job) on \(.node): \(.reason)";
@@ -107,6 +107,8 @@ by(.event) as $events
   def broken_checks: all_of("trouble")[] | select($kills["\(.job) \(.node)"] | not) | "job \(.job) on \(.node): \(.text)";
 
   def left($kind): all_of("leftover")[] | select(.kind == $kind).what;
+  # An srun that lost its slurmd can outlast its job.
+  def is_stalled_client: any(capture("\\b(srun|salloc) .*payload (?<name>j\\d+) "); $stalls[.name + "/"]);
 
   def count(things): [things] | length;
   def each($title; $keys; counted): ($keys | map({key: ., value: 0}) | from_entries) + counted | with_entries(.key |= "\($title) \(.)");
@@ -134,7 +136,7 @@ by(.event) as $events
         "launches that a restart stalled": count($stalls[] | unique_by(.attempt)[] | select(is_slurms)),
         "prologs that slurmd skipped": count(without_check | select(slurm_skipped_prolog)),
         "prologs that slurmd awaited in vain": count($lost_prologs[][]),
-        "payloads on a faulty GPU after their checker was killed":
+        "payloads on a faulty GPU whose check was killed":
             count(all_of("payload")[] | check_before as $check | select($check and ($check | was_killed)) | faults_under($check))
     }),
     never: ([$counts | to_entries[] | select(.value == 0).key]
@@ -149,7 +151,7 @@ by(.event) as $events
         "job held": [held, stalled, unfinished],
         "cancelled job revived": [revived],
         "check broke by itself": [broken_checks],
-        "process left": [left("process")],
+        "process left": [left("process") | select(is_stalled_client | not)],
         "marker left": [left("marker")],
         "lock left": [left("lock")]
     }

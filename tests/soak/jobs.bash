@@ -1,5 +1,5 @@
 # Submits the jobs, as their users.
-# shellcheck disable=SC2154 # tools/soak sets $dir
+# shellcheck disable=SC2154 # tools/soak sets $dir and $plugin
 
 # as USER COMMAND...
 as() {
@@ -20,7 +20,7 @@ submit() {
         multi-node-srun) client=srun options=(-N2) runs=2 ;;
         heterogeneous) options=(: -J "$name" "$gres") runs=2 payload=(srun "--het-group=0,1" "${payload[@]}") ;;
         no-gpu) gres=--gres=none ;;
-        gpu-check) options=("--gpu-check=$5") ;;
+        gpu-check) [ "${plugin[1]:-}" = none ] || options=("--gpu-check=$5") ;;
         failing) payload[2]=1 ends=FAILED ;;
     esac
     if [ $client = sbatch ]; then

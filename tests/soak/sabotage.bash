@@ -28,15 +28,16 @@ kill_one() {
 }
 
 sabotage() {
-    local line odds delay follower pattern='"pid":([0-9]+),"hook":"([a-z]+)","job":"([0-9]+)","attempt":([0-9]+),"node":"n(.)"'
-    local pid hook job attempt node
+    local line odds delay follower pattern='"pid":([0-9]+),"hook":"([a-z]+)","job":"([0-9]+)","attempt":[0-9]+,"node":"n(.)"'
+    local pid hook job node
+    local -A seen
     exec < <(exec tail -n +1 -f --pid=$$ "$dir/evidence/checks")
     follower=$!
     while running; do
         { read -rt 1 line && [[ $line =~ $pattern ]]; } || continue
-        read -r pid hook job attempt node <<<"${BASH_REMATCH[*]:1}"
-        [ "$hook" = prolog ] || attempt=99
-        seed_with "$seed" $((job * 1000 + attempt * 10 + node))
+        read -r pid hook job node <<<"${BASH_REMATCH[*]:1}"
+        seen[$job.$node]=$((${seen[$job.$node]:-0} + 1))
+        seed_with "$seed" $((job * 1000 + ${seen[$job.$node]} * 10 + node))
         # Half of the blows fall in the first moments, when the checker starts workers or writes its files.
         pick 30 400 && roll "$picked" && printf -v delay 0.%03d "$rolled"
         # The races that matter are with a check that fails.
