@@ -1,4 +1,5 @@
 #include "cluster_facts.h"
+#include "config/config.h"
 #include "hooks.h"
 #include "log.h"
 #include "slurm/comment.h"
@@ -61,6 +62,19 @@ void tell_aftermath(const Attempt& attempt, const Environment& from_slurm, const
     }
 }
 
+void sweep(const Options& options, const Attempt& attempt, const JobFiles& files) {
+    try {
+        files.sweep_node([&] {
+            const Settings settings = Config::load(options.config, /*trusted=*/true).resolve(attempt.variables, "");
+            std::set<std::string> ids;
+            for (const JobRow& row : Controller(settings, attempt.variables).jobs_on(attempt.node)) ids.insert(row.id);
+            return ids;
+        });
+    } catch (const Error& problem) {
+        log_info(attempt.says(fmt::format("other jobs' old files stay: {}", problem.what())));
+    }
+}
+
 }  // namespace
 
 void epilog(const Options& options, const Environment& from_slurm) {
@@ -69,6 +83,7 @@ void epilog(const Options& options, const Environment& from_slurm) {
     const bool stopped = files.guard().has_value();
     const Environment record = files.record();
     files.clear();
+    sweep(options, attempt, files);
     // To an epilog, an attempt that the prolog stopped looks like a success.
     if (stopped || (!attempt.has_gpus && !record.contains("SLURM_JOB_GPUS"))) return;
 

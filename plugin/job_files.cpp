@@ -33,6 +33,26 @@ void JobFiles::clear() const {
     for (const char* kind : {"stop", "message", "record"}) unlink(file(kind).c_str());
 }
 
+void JobFiles::sweep_node(const std::function<std::set<std::string>()>& running) const {
+    using Clock = std::filesystem::file_time_type::clock;
+    std::error_code error;
+    const auto is_old = [&](const Path& one) {
+        const auto written = std::filesystem::last_write_time(one, error);
+        return !error && Clock::now() - written > std::chrono::minutes(10);
+    };
+    std::vector<Path> files = list_folder(folder_);
+    std::erase_if(files, std::not_fn(is_old));
+    if (files.empty()) return;
+    require_trusted(folder_);
+    const auto jobs = running();
+    for (const Path& one : files) {
+        if (jobs.contains(one.stem()))
+            std::filesystem::last_write_time(one, Clock::now(), error);
+        else if (is_old(one))  // its job may have come back meanwhile
+            unlink(one.c_str());
+    }
+}
+
 // An empty file, as on a full file system, arms it too.
 void JobFiles::arm_guard(const std::string& why) const { write("stop", why); }
 void JobFiles::disarm_guard() const { unlink(file("stop").c_str()); }

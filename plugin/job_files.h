@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +17,9 @@ class JobFiles {
     JobFiles(const Path& run_dir, const std::string& node, const std::string& job);
 
     void clear() const;
+    // Slurm drops an epilog if slurmd is killed while a job ends. This removes the old files of jobs that are not among
+    // `running`, which is asked only if there are any; the others count as new again.
+    void sweep_node(const std::function<std::set<std::string>()>& running) const;
 
     // While the guard is armed, no task of the job starts on this node.
     void arm_guard(const std::string& why) const;

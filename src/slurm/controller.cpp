@@ -183,6 +183,10 @@ std::optional<JobRow> Controller::job(const std::string& id) const {
     return row == rows.end() ? std::nullopt : std::optional(*row);
 }
 
+std::vector<JobRow> Controller::jobs_on(const std::string& node) const {
+    return parse_job_rows(run("squeue", {"--noheader", "--all", "--nodelist=" + one_node(node), job_format}, 1));
+}
+
 void Controller::set_admin_comment(const JobRow& job, const std::string& comment) const {
     // Once only: by a second try, another writer may have added to it.
     run("scontrol", {"update", "jobid=" + job.own_name, "admincomment=" + comment}, 1);

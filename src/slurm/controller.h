@@ -58,6 +58,8 @@ class Controller {
 
     // Nothing if the controller has forgotten the job.
     std::optional<JobRow> job(const std::string& id) const;
+    // Those that run there, or are completing.
+    std::vector<JobRow> jobs_on(const std::string& node) const;
     void set_admin_comment(const JobRow& job, const std::string& comment) const;
     // A line on the terminal of the job's srun, if it has one.
     void notify(const JobRow& job, const std::string& message) const;

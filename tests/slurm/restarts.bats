@@ -86,3 +86,15 @@ restart_controller() { daemon restart slurmctld && eventually scontrol ping; }
     has "$(node_reason n1)" "$BAD_MEMORY_REASON"
     eventually no_markers
 }
+
+@test "a later epilog removes the old files of a job that had none, and keeps those of jobs that run" {
+    job=$(submit --gres=gpu:1 -w n1 --wrap "$PAYLOAD; sleep 200")
+    eventually test -e ran
+    cd "$CLUSTER/run/jobs/n1"
+    touch -d '-1 hour' "$job.record" 9001.stop
+    touch 9002.stop
+    as_user srun -w n1 true
+    eventually test ! -e 9001.stop
+    same "$(echo *)" "$job.record 9002.stop"
+    rm 9002.stop
+}
