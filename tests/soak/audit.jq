@@ -90,7 +90,8 @@ by(.event) as $events
     | .ran = ($payloads[unit] // [] | map(select(.attempt == $last)) | length)
     | .fate = (
         if .states == [.ends] and .ran == .runs then "finished"
-        elif .states == [] then "lost"
+        # The tasks of an array that never started share one record.
+        elif .states == [] and (.tasks == 1 or all($records[.name + "/"][]?; .state != "CANCELLED")) then "lost"
         elif $cancels[.name] and (.states - ["CANCELLED", "COMPLETED", "FAILED"] == []) then "cancelled by its owner"
         elif (.requeue | not) and $stops[unit] and .states == ["CANCELLED"] then "cancelled by gpugate"
         elif (.requeue | not) and $stalls[unit] then "ended by a stall"
@@ -136,6 +137,7 @@ by(.event) as $events
         "launches that a restart stalled": count($stalls[] | unique_by(.attempt)[] | select(is_slurms)),
         "prologs that slurmd skipped": count(without_check | select(slurm_skipped_prolog)),
         "prologs that slurmd awaited in vain": count($lost_prologs[][]),
+        "markers whose epilog a killed slurmd dropped": count(all_of("orphan")[]),
         "payloads on a faulty GPU whose check was killed":
             count(all_of("payload")[] | check_before as $check | select($check and ($check | was_killed)) | faults_under($check))
     }),

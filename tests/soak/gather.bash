@@ -63,7 +63,7 @@ slurmd_remarks() {
 
 # The jobs whose srun or salloc says that a daemon went away.
 broken_connections() {
-    grep -rlE '(srun|salloc): error: .*(Zero Bytes were|Connection re(fused|set)|connection failure|Unable to contact)' \
+    grep -rlE '(srun|salloc): error: .*(Zero Bytes were|Connection re(fused|set)|connection failure|Unable to contact|credential expired)' \
         "$dir"/{log/clients,work} | jq -Rc '{event: "cut off", name: capture(".*/(?<name>j\\d+)").name}' || true
 }
 
