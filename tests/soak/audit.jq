@@ -73,7 +73,9 @@ by(.event) as $events
   # Of a stall in which the plugin has no part: it is over, and had no reason to stop the job.
   def is_slurms: . as $stall
     | (.in_prolog | not) and all($stops[unit_of_job][]?; .attempt != $stall.attempt)
-        and any($stalls[unit_of_job][]; .attempt == $stall.attempt and met_restart);
+        # srun waits for minutes if a node that was just resumed has not answered yet.
+        and (any($stalls[unit_of_job][]; .attempt == $stall.attempt and met_restart)
+            or any(all_of("step refused")[]; .name == $record_of[$stall.job].name));
 
   def stalled: $stalls[][] | select(is_slurms | not) | "\(unit_of_job), job \(.job), stalled on \(.nodes)";
 
@@ -134,7 +136,7 @@ by(.event) as $events
 
 | {
     counts: ($counts + {
-        "launches that a restart stalled": count($stalls[] | unique_by(.attempt)[] | select(is_slurms)),
+        "launches that Slurm stalled": count($stalls[] | unique_by(.attempt)[] | select(is_slurms)),
         "prologs that slurmd skipped": count(without_check | select(slurm_skipped_prolog)),
         "prologs that slurmd awaited in vain": count($lost_prologs[][]),
         "markers whose epilog a killed slurmd dropped": count(all_of("orphan")[]),

@@ -61,10 +61,9 @@ slurmd_remarks() {
             time: ((.second + "Z" | fromdate) + ("0" + .fraction | tonumber))}' "$dir"/log/n?.slurmd.log
 }
 
-# The jobs whose srun or salloc says that a daemon went away.
-broken_connections() {
-    grep -rlE '(srun|salloc): error: .*(Zero Bytes were|Connection re(fused|set)|connection failure|Unable to contact|credential expired)' \
-        "$dir"/{log/clients,work} | jq -Rc '{event: "cut off", name: capture(".*/(?<name>j\\d+)").name}' || true
+# clients_saying EVENT PATTERN: the jobs whose output has it.
+clients_saying() {
+    grep -rlE "$2" "$dir"/{log/clients,work} | jq -Rc --arg event "$1" '{$event, name: capture(".*/(?<name>j\\d+)").name}' || true
 }
 
 gather() {
@@ -72,6 +71,8 @@ gather() {
     job_records
     verdicts
     slurmd_remarks
-    broken_connections
+    clients_saying "cut off" \
+        '(srun|salloc): error: .*(Zero Bytes were|Connection re(fused|set)|connection failure|Unable to contact|credential expired)'
+    clients_saying "step refused" 'srun: .*step creation temporarily disabled, retrying .Requested nodes are busy'
     leftovers
 }
