@@ -46,9 +46,13 @@ void Command::arguments(const std::string& name, std::vector<std::string>& targe
 }
 
 void Command::run(const std::function<int(const Config&)>& body) {
+    run_unloaded([body](const std::optional<Path>& file) { return body(Config::load(file)); });
+}
+
+void Command::run_unloaded(const std::function<int(const std::optional<Path>&)>& body) {
     // A subcommand's callback comes before the program's own, and wins.
     app_.callback([&action = action_, file = config_file_, body] {
-        if (!action) action = [=] { return body(Config::load(*file)); };
+        if (!action) action = [=] { return body(*file); };
     });
 }
 

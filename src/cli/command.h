@@ -28,6 +28,8 @@ class Command {
     void arguments(const std::string& name, std::vector<std::string>& target, const std::string& help);
     // What the command does once its flags are read. It gives the exit status, and may throw Error.
     void run(const std::function<int(const Config&)>& body);
+    // The same, for a command that loads the config itself. It gets the value of --config.
+    void run_unloaded(const std::function<int(const std::optional<Path>&)>& body);
 
   private:
     CLI::App& app_;

@@ -38,10 +38,7 @@ void define_doctor(Command& command) {
     command.option("--node", "NAME", "Slurm's name for this host, if slurm.conf does not give it",
                    [=](const std::string& text) { options->environment["SLURMD_NODENAME"] = text; });
     command.flag("--json", options->json, "Print one JSON object");
-    command.run([options](const Config& config) {
-        const bool named = !config.file().empty() && config.file() != default_config_file();
-        return examine(named ? std::optional(config.file()) : std::nullopt, *options);
-    });
+    command.run_unloaded([options](const std::optional<Path>& file) { return examine(file, *options); });
 }
 
 }  // namespace gpugate

@@ -287,6 +287,8 @@ cured() {
     finds config fail "did you mean 'level'"
     about mode skip "does not load"
     [ "$(EDITOR="echo" bash -c "$(jq -r '.findings[] | select(.check == "config").fix.line' <<<"$output")")" = "+2 $CONF" ]
+    doctor --config "$CONF"
+    about config fail "did you mean 'level'"
     doctor --config "$SITE/good.conf"
     about config pass "but the plugin reads $CONF"
     rm "$CONF"
