@@ -1,18 +1,13 @@
 #include "fabric/requeue.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 
 #include "fabric/host_list.h"
-#include "host/command.h"
 #include "slurm/hostlist.h"
 
 namespace gpugate::fabric {
 namespace {
-
-constexpr Seconds scontrol_limit{20};
 
 // The lists follow a sign, since either may be empty.
 Placement read_job(const Controller& controller, const JobRow& job, std::string& partition) {
@@ -28,16 +23,6 @@ Placement read_job(const Controller& controller, const JobRow& job, std::string&
                 .nodes = to_integer<size_t>(fields[4]).value_or(0)};
     }
     throw Error("squeue does not list job {}", job.id);
-}
-
-Path find_scontrol(const Settings& settings, const Environment& environment) {
-    const auto folders =
-        settings.slurm_bin_dir.empty()
-            ? split(lookup(environment, "PATH").value_or("") + ":/usr/bin:/usr/local/bin:/opt/slurm/bin", ":")
-            : std::vector{settings.slurm_bin_dir.string()};
-    for (const Path folder : folders)
-        if (access((folder / "scontrol").c_str(), X_OK) == 0) return folder / "scontrol";
-    throw Error("scontrol was not found; set slurm_bin_dir");
 }
 
 }  // namespace
@@ -93,10 +78,10 @@ void carry_out(const Requeue& requeue, const Settings& settings, const Environme
     // One scontrol that reads both commands sends the second before the signals have made their way here.
     const std::string& name = requeue.job.own_name;
     const std::vector<std::string> update{"update", "jobid=" + name, "excnodelist=" + requeue.exclude};
-    const CommandResult result = run_command({find_scontrol(settings, environment)}, environment, scontrol_limit,
-                                             fmt::format("requeue Incomplete {}\n{}\n", name, join(update, " ")));
-
     const Controller controller(settings, environment);
+    const CommandResult result =
+        controller.run_lines(fmt::format("requeue Incomplete {}\n{}\n", name, join(update, " ")));
+
     const auto job = controller.job(requeue.job.id);
     if (job && job->is_running(requeue.job.restarts)) throw Error("scontrol {}", result.describe());
     if (!result.succeeded()) controller.run("scontrol", update);

@@ -145,6 +145,10 @@ std::string Controller::run(const std::string& tool, std::vector<std::string> ar
     }
 }
 
+CommandResult Controller::run_lines(const std::string& lines) const {
+    return run_command({find_tool("scontrol")}, environment_, longest_try, lines);
+}
+
 std::vector<NodeRow> Controller::nodes() const {
     return parse_node_rows(run("sinfo", {"--noheader", "--all", "--Node", node_format}));
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/settings.h"
+#include "host/command.h"
 #include "host/environment.h"
 
 namespace gpugate {
@@ -69,6 +70,9 @@ class Controller {
 
     // The output of any other command, such as run("scontrol", {"show", "job", id}).
     std::string run(const std::string& tool, std::vector<std::string> arguments, int tries = 3) const;
+    // Gives one scontrol these lines, for commands that must follow each other at once. It is tried once, and only a
+    // missing scontrol throws.
+    CommandResult run_lines(const std::string& lines) const;
 
   private:
     Path find_tool(const std::string& tool) const;
