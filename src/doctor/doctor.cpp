@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "doctor/installation.h"
 #include "doctor/libraries.h"
 #include "doctor/mapping.h"
 #include "doctor/mounts.h"
@@ -18,14 +19,6 @@ namespace gpugate::doctor {
 namespace {
 
 constexpr const char* no_config = "the config does not load";
-constexpr const char* no_gpus = "this host has no GPU";
-
-// Opens the file and line that a message starts with, or else `file`.
-Fix edit(const std::string& message, const Path& file) {
-    const auto parts = split(message, ":");
-    const bool placed = parts.size() > 2 && to_integer<int>(parts[1]) && file_exists(parts[0]);
-    return run("${EDITOR:-vi} " + (placed ? "+" + parts[1] + " " + shell_word(parts[0]) : shell_word(file)));
-}
 
 // Gathers what each judge needs, and says why if that cannot be had.
 class Doctor {
@@ -41,12 +34,12 @@ class Doctor {
     }
 
     Findings examine() {
-        add("slurm-conf", {slurm_conf()});
-        add("controller", {controller()});
-        add("plugstack", plugstack());
-        add("plugin", {plugin()});
-        add("checker", {checker()});
-        add("config", {config()});
+        add("slurm-conf", {examine_slurm_conf(site_)});
+        add("controller", {examine_controller(site_)});
+        add("plugstack", examine_plugstack(site_));
+        add("plugin", {examine_plugin(site_)});
+        add("checker", {examine_checker(site_, has_gpus_)});
+        add("config", {examine_config(site_, has_gpus_)});
         add("prolog-flags", on_slurm(judge_prolog_flags));
         add("timeouts", timeouts());
         for (const Settings& settings : site_.in_force) {
@@ -76,89 +69,6 @@ class Doctor {
         if (site_.cached && fix.file && Path(*fix.file).parent_path() == site_.slurm_conf.parent_path())
             fix.file = Path(*fix.file).filename().string() + " on the controller";
         return fix;
-    }
-
-    Finding slurm_conf() const {
-        if (site_.written)
-            return fine("{}{}", site_.slurm_conf.string(), site_.cached ? ", cached from the controller" : "");
-        if (site_.slurm_conf.empty() && site_.running.value)
-            return unseen("this host has no copy, so only the controller's settings are judged");
-        return problem(
-            Status::error,
-            file_exists(site_.slurm_conf) ? edit("", site_.slurm_conf) : run("export SLURM_CONF=/PATH/TO/slurm.conf"),
-            "{}", site_.slurm_lines.trouble);
-    }
-
-    Finding controller() const {
-        if (!site_.running.value) return unseen("only the files are judged: {}", site_.running.trouble);
-        return fine("Slurm {} answers", site_.running.value->text("SLURM_VERSION").value_or(""));
-    }
-
-    Findings plugstack() const {
-        if (site_.stack.value) return judge_plugstack(site_.plugstack, *site_.stack.value, GPUGATE_PLUGIN);
-        if (!site_.written) return {unseen("{}", site_.stack.trouble)};
-        return {problem(Status::error, edit("", site_.plugstack), "{}; the plugin's default paths are assumed",
-                        site_.stack.trouble)};
-    }
-
-    // Before there is a line, the installed one: it is best found wrong before Slurm depends on it.
-    Path plugin_file() const { return site_.line() != nullptr ? site_.line()->plugin : GPUGATE_PLUGIN; }
-
-    Finding plugin() const {
-        const Path file = plugin_file();
-        const bool elsewhere = file != GPUGATE_PLUGIN && file_exists(GPUGATE_PLUGIN);
-        if (file.is_relative() && !site_.running.value && !site_.written.value_or(SlurmSettings()).text("PluginDir"))
-            return unseen("only the controller knows the PluginDir in which to find {}", file.string());
-        if (file.is_relative() || (site_.line() != nullptr && !file_exists(file) && errno == ENOENT)) {
-            std::vector<std::string> words{"required", GPUGATE_PLUGIN};
-            words.insert(words.end(), site_.line()->options.begin(), site_.line()->options.end());
-            return problem(Status::fail,
-                           elsewhere || file.is_relative() ? put(site_.line()->file, join(words, " "))
-                                                           : rebuild_plugin(file, site_.slurm_bin_dir),
-                           "{} does not exist, so Slurm cannot load it", file.string());
-        }
-        if (access(file.c_str(), R_OK) != 0) return unseen("cannot read {}: {}", file.string(), errno_text());
-        try {
-            const Release built_for = read_plugin(file).release;
-            if (site_.release.value) return judge_release(file, built_for, *site_.release.value, site_.slurm_bin_dir);
-            return unseen("built for Slurm {}, but this host's is not known: {}", built_for.text(),
-                          site_.release.trouble);
-        } catch (const Error& trouble) {
-            return problem(Status::fail, rebuild_plugin(file, site_.slurm_bin_dir), "Slurm cannot load {}: {}",
-                           file.string(), trouble.what());
-        }
-    }
-
-    bool has_checker() const {
-        std::error_code error;
-        return access(site_.options.checker.c_str(), X_OK) == 0 && is_regular_file(site_.options.checker, error);
-    }
-
-    Finding checker() const {
-        const Path& file = site_.options.checker;
-        if (!has_gpus_) return unseen(no_gpus);
-        if (has_checker()) return fine("{}", file.string());
-        if (!file_exists(file) && errno == EACCES) return unseen("cannot look at {}: {}", file.string(), errno_text());
-        return problem(Status::fail,
-                       run(fmt::format("install -D -T {} {}",
-                                       shell_word(std::filesystem::read_symlink("/proc/self/exe")), shell_word(file))),
-                       "the plugin cannot run {}, so every check is an error", file.string());
-    }
-
-    Finding config() const {
-        const Path& file = site_.config_file;
-        const Path plugins = site_.options.config.value_or(default_config_file());
-        if (site_.config.value && site_.config.value->file().empty())
-            return fine("there is no {}, so the defaults apply", file.string());
-        if (site_.config.value)
-            return fine("{} loads{}", file.string(),
-                        site_.line() != nullptr && plugins != file ? ", but the plugin reads " + plugins.string() : "");
-        const int refusal = access(file.c_str(), R_OK) == 0 ? 0 : errno;
-        if (refusal == EACCES || (refusal == ENOENT && !has_gpus_ && plugins == file))
-            return unseen("{}", site_.config.trouble);
-        return problem(Status::fail,
-                       refusal == ENOENT ? put(file, "on_failure = \"report\";") : edit(site_.config.trouble, file),
-                       "every check is an error: {}", site_.config.trouble);
     }
 
     template <class Judge>
@@ -221,7 +131,7 @@ class Doctor {
     Findings libraries(const Settings& settings) {
         if (const auto moot = settings_are_moot()) return {*moot};
         const Path& checker = site_.options.checker;
-        if (!has_checker()) return {unseen("there is no checker to start")};
+        if (!has_checker(site_)) return {unseen("there is no checker to start")};
         if (!site_.config_is_safe || users_can_change(checker, site_.daemon_user))
             return {unseen("the checker is not started while users can change it or the config")};
         try {
@@ -256,19 +166,20 @@ class Doctor {
         if (!gres_trouble_.empty())
             return problem(Status::fail, edit("", gres_conf), "no job's GPUs can be told: {}", gres_trouble_);
         if (!has_gpus_) return unseen(no_gpus);
-        if (!gres_) return unseen("there is no slurm.conf to read");
+        if (!gres_ || !site_.written) return unseen("there is no slurm.conf to read");
         if (site_.bound.confined) return unseen("this shell may not open every GPU; run it outside a job");
         // NVML would load the driver, which is a change.
         if (site_.bound.gpus.empty())
             return problem(Status::fail, run("nvidia-smi  # loads the driver, or says why it cannot"),
                            "Slurm gives {} GPUs, but the driver lists none", site_.node);
-        if (const auto listed = ask_nvml()) return judge_mapping(*gres_, *listed, site_.node, gres_conf);
+        const auto confinement = missing_confinement(*site_.written, site_.slurm_conf.parent_path() / "cgroup.conf");
+        if (const auto listed = ask_nvml()) return judge_mapping(*gres_, *listed, site_.node, gres_conf, confinement);
         std::vector<Gpu> gpus = site_.bound.gpus;
         if (gpus_ > gpus.size())
             return unseen("Slurm has more GPUs than the driver, and only NVML could tell if MIG is why");
         int index = 0;
         for (Gpu& gpu : gpus) gpu.index = index++;
-        return judge_mapping(*gres_, gpus, site_.node, gres_conf);
+        return judge_mapping(*gres_, gpus, site_.node, gres_conf, confinement);
     }
 
     Finding state_dir() const {
@@ -287,7 +198,7 @@ class Doctor {
             if (path.is_absolute() && std::ranges::count(paths, path, &Guarded::path) == 0)
                 paths.push_back({path, status, consequence});
         };
-        guard(plugin_file(), Status::fail, "a user could replace the plugin, which runs as root");
+        guard(plugin_file(site_), Status::fail, "a user could replace the plugin, which runs as root");
         for (const Path& file : site_.config_files) guard(file, Status::fail, "the plugin refuses the config");
         if (!has_gpus_) return paths;
         guard(site_.options.checker, Status::fail, "the plugin refuses the checker");
@@ -311,8 +222,9 @@ class Doctor {
     Findings permissions() const {
         Findings findings = judge_permissions(guarded_paths(), site_.daemon_user);
         // A slurmd without privileges serves only its own user.
-        if (const auto closed =
-                site_.daemon_user == 0 && file_exists(plugin_file()) ? judge_readable(plugin_file()) : std::nullopt) {
+        if (const auto closed = site_.daemon_user == 0 && file_exists(plugin_file(site_))
+                                    ? judge_readable(plugin_file(site_))
+                                    : std::nullopt) {
             std::erase_if(findings, [](const Finding& finding) { return finding.status == Status::pass; });
             findings.push_back(*closed);
         }

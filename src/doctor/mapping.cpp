@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "report/table.h"
 
@@ -37,7 +38,27 @@ Finding judge_mig(const Gres& gres, const std::vector<Gpu>& gpus) {
 
 }  // namespace
 
-Finding judge_mapping(const Gres& gres, const std::vector<Gpu>& gpus, const std::string& node, const Path& gres_conf) {
+std::optional<Fix> missing_confinement(const SlurmSettings& slurm, const Path& cgroup_conf) {
+    std::vector<std::string> plugins = split(slurm.text("TaskPlugin").value_or(""), ",");
+    if (!contains(join(plugins), "cgroup")) {
+        std::erase_if(plugins,
+                      [](const std::string& plugin) { return plugin.ends_with("none") || plugin == "(null)"; });
+        plugins.emplace_back("task/cgroup");
+        return slurm.set("TaskPlugin", join(plugins, ","));
+    }
+    std::string value;
+    try {
+        value =
+            SlurmSettings::from_file(cgroup_conf, read_slurm_file(cgroup_conf)).text("ConstrainDevices").value_or("");
+    } catch (const Error&) {
+        // Without the file, nothing is constrained.
+    }
+    if (std::set<std::string>{"yes", "true", "up", "1"}.contains(lower(value))) return std::nullopt;
+    return put(cgroup_conf, "ConstrainDevices=yes");
+}
+
+Finding judge_mapping(const Gres& gres, const std::vector<Gpu>& gpus, const std::string& node, const Path& gres_conf,
+                      const std::optional<Fix>& confinement) {
     if (std::ranges::any_of(gpus, &Gpu::mig)) return judge_mig(gres, gpus);
     const Fix list_them = put(gres_conf, fmt::format("NodeName={} Name=gpu File={}", node, device_files(gpus)));
     const std::vector<const Gpu*> order = gres.order(gpus);
@@ -61,6 +82,13 @@ Finding judge_mapping(const Gres& gres, const std::vector<Gpu>& gpus, const std:
             return problem(Status::fail, list_them, "gres.conf lists GPU {} twice", order[position]->index);
         indices.push_back(order[position]->index);
     }
+    // Slurm gives a job its own numbers in CUDA_VISIBLE_DEVICES, and CUDA counts the GPUs that it can see.
+    for (size_t position = 0; confinement && position < indices.size(); ++position)
+        if (std::cmp_not_equal(indices[position], position))
+            return problem(Status::warn, *confinement,
+                           "Slurm's number {0} is GPU {1}, which is checked, but a job that can see every GPU takes it "
+                           "for GPU {0}; Slurm must constrain devices",
+                           position, indices[position]);
     return fine("Slurm's {}, in its order: {}", counted(offered, "GPU"), join(indices));
 }
 

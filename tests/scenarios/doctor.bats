@@ -220,7 +220,13 @@ cured() {
 
 @test "GRES that cannot be mapped, and a node whose driver is not loaded" {
     gpus 'gpus = 2; minors = [5, 4];'
-    cured gres fail "which GPU is Slurm's number 0"
+    finds gres fail "which GPU is Slurm's number 0"
+    apply_fixes gres
+    # The files' order is not CUDA's, so the job would use another GPU than the one that was checked.
+    finds gres warn "Slurm's number 0 is GPU 1"
+    apply_fixes gres
+    grep -x TaskPlugin=task/cgroup "$SLURM_CONF"
+    cured gres warn "Slurm must constrain devices"
     about gres pass "in its order: 1, 0"
     gpus 'gpus = 2; mig_slices = 2;'
     finds gres skip "under MIG"
