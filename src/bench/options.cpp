@@ -39,13 +39,6 @@ Collective parse_collective(std::string_view text) {
     return parse_name<Collective>(text);
 }
 
-int parse_count(std::string_view text, int least, int most) {
-    const auto count = to_integer<int>(text);
-    if (!count || *count < least || *count > most)
-        throw Error("'{}' is not a number from {} to {}", printable(text, 40), least, most);
-    return *count;
-}
-
 void add_bench_flags(Command& command, BenchOptions& options) {
     using Text = const std::string&;
     command.option("COLLECTIVE", "", join(all_names<Collective>()),

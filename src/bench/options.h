@@ -36,6 +36,5 @@ void validate(const BenchOptions& options);
 
 // These throw Error. A collective may also have nccl-tests' spelling, such as all_reduce_perf.
 Collective parse_collective(std::string_view text);
-int parse_count(std::string_view text, int least, int most);
 
 }  // namespace gpugate

@@ -16,7 +16,7 @@ std::vector<Result> check_allreduce(Session& session) {
     // It could only hang too, and use up the time.
     if (any_pair([](const Result& pair) { return pair.message.starts_with("hung"); })) return {skip("a pair hung")};
     const bool nccl_has_worked = any_pair([](const Result& pair) { return pair.value.has_value(); });
-    return measure_bandwidth(session, {{ranks}}, session.settings.allreduce, 256 * MiB, nccl_has_worked);
+    return measure_bandwidth(session, {{ranks}}, session.settings.allreduce, default_allreduce_size, nccl_has_worked);
 }
 
 }  // namespace gpugate

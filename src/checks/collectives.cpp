@@ -6,7 +6,6 @@ namespace gpugate {
 namespace {
 
 // fp32 is timed against the floor. The other types differ from it only in their arithmetic.
-constexpr Bytes default_size = 64 * MiB;
 constexpr Bytes size_for_other_types = 4 * MiB;
 
 class Collectives {
@@ -24,7 +23,8 @@ class Collectives {
         const Floor floor = own == floors.end()
                                 ? Floor{}
                                 : floor_for(own->second, static_cast<int>(team_.size()), link_of(session_, team_));
-        Attempt timed = attempt(team_, {collective, Element::fp32, floor.size.value_or(default_size)}, floor.min_busbw);
+        Attempt timed =
+            attempt(team_, {collective, Element::fp32, floor.size.value_or(default_deep_size)}, floor.min_busbw);
         for (const Element type : {Element::fp16, Element::bf16, Element::fp64}) {
             if (went_wrong(timed.sample)) break;
             Attempt other = attempt(team_, {collective, type, size_for_other_types}, std::nullopt);

@@ -5,11 +5,6 @@
 namespace gpugate {
 namespace {
 
-bool is_expected(const std::vector<std::string>& patterns, const std::string& version) {
-    return patterns.empty() ||
-           std::ranges::any_of(patterns, [&](const std::string& pattern) { return glob_matches(pattern, version); });
-}
-
 Result judge_gpu(const NodeGpu& gpu, const Expect& expect) {
     if (gpu.id.lost || (gpu.health_after && gpu.health_after->lost))
         return fail(remedy::power_cycle, "{}",

@@ -6,8 +6,6 @@
 namespace gpugate {
 namespace {
 
-constexpr Bytes default_size = 64 * MiB;
-
 class PeerCopies {
   public:
     explicit PeerCopies(Session& session) : session_(session), seed_(session.seed) {}
@@ -71,7 +69,7 @@ class PeerCopies {
 Attempt attempt_for(Session& session, const Team& pair) {
     const Link link = link_of(session, pair);
     const Floor floor = floor_for(session.settings.deep.p2p, 2, link);
-    return {.trial = {pair, {.size = floor.size.value_or(default_size)}, !link.on_nvlink()},
+    return {.trial = {pair, {.size = floor.size.value_or(default_deep_size)}, !link.on_nvlink()},
             .link = link,
             .floor = floor.min_busbw};
 }

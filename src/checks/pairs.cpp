@@ -5,10 +5,9 @@
 namespace gpugate {
 
 std::vector<Result> check_pairs(Session& session) {
-    constexpr Bytes ten_million_floats = 40'000'000;
     const auto [ranks, obstacle] = nccl_ranks(session);
     if (obstacle) return {skip("{}", *obstacle)};
-    return measure_bandwidth(session, round_robin(ranks), session.settings.pairs, ten_million_floats, false);
+    return measure_bandwidth(session, round_robin(ranks), session.settings.pairs, default_pairs_size, false);
 }
 
 }  // namespace gpugate

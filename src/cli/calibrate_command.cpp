@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "common/say.h"
 #include "fleet/exports.h"
 #include "history/dates.h"
 #include "history/measure_node.h"
@@ -17,13 +18,6 @@ struct Options {
     double since = 0;
     bool json = false;
 };
-
-int read_number(const std::string& text, int least, int most) {
-    const auto number = to_integer<int>(text);
-    if (!number || *number < least || *number > most)
-        throw Error("'{}' is not a number from {} to {}", printable(text, 40), least, most);
-    return *number;
-}
 
 double read_margin(const std::string& text) {
     const double share = text.ends_with('%') ? parse_number(text.substr(0, text.size() - 1)) / 100 : parse_number(text);
@@ -82,11 +76,11 @@ void define_calibrate(Command& command) {
     command.describe("Print a profile from this node or from many, or try a config on recorded runs");
     command.arguments("FILE", options->sources, "Go by these exports, and measure nothing");
     command.option("--runs", "N", "Measure everything N times; by default 3",
-                   [=](const std::string& text) { options->rounds = read_number(text, 1, 100); });
+                   [=](const std::string& text) { options->rounds = parse_count(text, 1, 100); });
     command.option("--margin", "SHARE", "How far below the measurements the floors are; by default 20%",
                    [=](const std::string& text) { options->margin = read_margin(text); });
     command.option("--ranks-per-gpu", "N", "Run N NCCL ranks on each GPU, over sockets",
-                   [=](const std::string& text) { options->ranks_per_gpu = read_number(text, 1, 16); });
+                   [=](const std::string& text) { options->ranks_per_gpu = parse_count(text, 1, 16); });
     command.option("--replay", "CONFIG", "List the recorded runs that this config would have failed",
                    [=](const std::string& text) { options->replay = text; });
     command.option("--since", "TIME", "Only recorded runs since then: 12h, 7d, 2026-03-01",

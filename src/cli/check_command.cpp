@@ -47,10 +47,8 @@ void define_check(Command& command) {
                    [&](const std::string& text) { order.gpus = read_list(text); });
     command.option("--only", "LIST", "Run only these checks",
                    [&](const std::string& text) { order.only = read_list(lower(text)); });
-    command.option("--ranks-per-gpu", "N", "Run N NCCL ranks on each GPU, over sockets", [&](const std::string& text) {
-        order.ranks_per_gpu = to_integer<int>(text);
-        if (order.ranks_per_gpu < 1 || order.ranks_per_gpu > 16) throw Error("'{}' is not a number from 1 to 16", text);
-    });
+    command.option("--ranks-per-gpu", "N", "Run N NCCL ranks on each GPU, over sockets",
+                   [&](const std::string& text) { order.ranks_per_gpu = parse_count(text, 1, 16); });
     command.option("--hook", "HOOK", "prolog or epilog: choose level and GPUs as the plugin needs",
                    [&](const std::string& text) {
                        order.hook = from_name<Hook>(text).value_or(Hook::manual);

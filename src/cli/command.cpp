@@ -6,11 +6,13 @@
 #include <csignal>
 #include <cstdio>
 
+#include "common/say.h"
+
 namespace gpugate {
 namespace {
 
 int complain(const std::string& program, const std::string& problem) {
-    std::fputs(fmt::format("{}: {}\n", program, printable(problem)).c_str(), stderr);
+    say(problem, program);
     return 2;
 }
 

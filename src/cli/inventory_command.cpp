@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/command.h"
-#include "fleet/exports.h"
+#include "common/say.h"
 #include "history/stock.h"
 
 namespace gpugate {

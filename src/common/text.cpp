@@ -81,6 +81,11 @@ bool glob_matches(const std::string& pattern, const std::string& text) {
     return fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
 }
 
+bool is_expected(const std::vector<std::string>& patterns, const std::string& text) {
+    return patterns.empty() ||
+           std::ranges::any_of(patterns, [&](const std::string& pattern) { return glob_matches(pattern, text); });
+}
+
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates) {
     const std::string wanted = lower(word.substr(0, 64));
     std::optional<std::string> best;

@@ -23,6 +23,8 @@ std::string printable(std::string_view text, size_t limit = 1000);
 
 // A shell-style pattern (*, ?, [...]), in any letter case.
 bool glob_matches(const std::string& pattern, const std::string& text);
+// True if `text` matches one of the patterns, or there are none.
+bool is_expected(const std::vector<std::string>& patterns, const std::string& text);
 
 // The candidate that `word` is probably a misspelling of.
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);

@@ -81,6 +81,13 @@ double parse_number(std::string_view text) {
     return quantity->number;
 }
 
+int parse_count(std::string_view text, int least, int most) {
+    const auto count = to_integer<int>(text);
+    if (!count || *count < least || *count > most)
+        throw Error("'{}' is not a number from {} to {}", printable(text, 40), least, most);
+    return *count;
+}
+
 std::string format_size(Bytes size) {
     for (const auto& [unit, label] : {std::pair{GiB, "GiB"}, {MiB, "MiB"}, {KiB, "KiB"}})
         if (size >= unit) return format_figure(static_cast<double>(size) / static_cast<double>(unit)) + " " + label;

@@ -23,6 +23,8 @@ double parse_bandwidth(std::string_view text);
 Seconds parse_duration(std::string_view text);
 // A finite number, not negative.
 double parse_number(std::string_view text);
+// A whole number from `least` to `most`.
+int parse_count(std::string_view text, int least, int most);
 
 // Rounded, for people: "78.4 GiB".
 std::string format_size(Bytes size);

@@ -17,6 +17,11 @@ struct Floor {
     std::optional<double> min_busbw;
 };
 
+// The sizes of a floor that names none.
+constexpr Bytes default_pairs_size = 40'000'000;  // ten million floats
+constexpr Bytes default_allreduce_size = 256 * MiB;
+constexpr Bytes default_deep_size = 64 * MiB;  // p2p and collectives
+
 // The entry that fits most closely, or an empty one. The GPU count weighs more than the link class.
 Floor floor_for(const std::vector<Floor>& floors, int gpus, const Link& link);
 

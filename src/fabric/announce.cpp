@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/command.h"
+#include "common/say.h"
 #include "fabric/requeue.h"
 #include "report/verdict.h"
 #include "slurm/drain.h"
@@ -64,9 +65,7 @@ std::optional<Requeue> decide_requeue(FabricReport& report, const Settings& sett
 
 }  // namespace
 
-void complain(const std::string& problem) {
-    std::fputs(fmt::format("gpugate-fabric: {}\n", printable(problem)).c_str(), stderr);
-}
+void complain(const std::string& problem) { say(problem, "gpugate-fabric"); }
 
 int announce(FabricReport report, const Options& options) {
     conclude(report);

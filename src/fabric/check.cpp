@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "config/floor.h"
 #include "fabric/host_list.h"
 #include "fabric/search_judge.h"
 #include "fabric/teams.h"

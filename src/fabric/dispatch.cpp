@@ -2,11 +2,10 @@
 
 #include <map>
 
+#include "run/worker.h"
+
 namespace gpugate::fabric {
 namespace {
-
-// Time for the other members of a team to give their own account of a failure.
-constexpr Seconds team_grace{0.5};
 
 Failure out_of_time() { return {Fault::out_of_time, "the check ran out of time (fabric.timeout)"}; }
 

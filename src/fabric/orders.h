@@ -29,7 +29,6 @@ struct Port {
 };
 
 constexpr Bytes default_pair_size = 64 * MiB;
-constexpr Bytes default_allreduce_size = 256 * MiB;
 
 // A size to measure at, and the least bus bandwidth at that size.
 struct Limit {

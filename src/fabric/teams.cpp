@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include "run/worker.h"
+
 namespace gpugate::fabric {
 namespace {
 
@@ -13,15 +15,6 @@ constexpr double most_iterations = 100;
 
 // No working path is slower than 0.1 GB/s.
 Seconds time_to_move(Bytes size, int calls) { return Seconds(static_cast<double>(size) * calls / 1e8); }
-
-// When a worker fails, its peers fail because of it: a crash explains their errors, and an error their silence.
-int telling(const Failure& failure) {
-    if (failure.fault == Fault::crash || contains(failure.message, "was killed by")) return 5;
-    if (failure.fault == Fault::out_of_time) return 0;
-    if (failure.fault == Fault::hang) return 1;
-    if (failure.fault == Fault::slow_start) return 2;
-    return contains(failure.message, "remote process") ? 3 : 4;
-}
 
 Seconds average_time(const std::vector<Reply>& replies) {
     Seconds sum{};

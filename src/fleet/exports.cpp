@@ -3,9 +3,9 @@
 #include <fcntl.h>
 
 #include <array>
-#include <cstdio>
 #include <unordered_set>
 
+#include "common/say.h"
 #include "host/descriptor.h"
 #include "host/files.h"
 
@@ -135,7 +135,5 @@ Intake read_exports(const std::vector<std::string>& sources, const std::function
         throw Error("there is no run in {}; `gpugate history --export` writes them", printable(join(sources), 200));
     return merger.intake;
 }
-
-void say(const std::string& line) { std::fputs(fmt::format("gpugate: {}\n", printable(line)).c_str(), stderr); }
 
 }  // namespace gpugate

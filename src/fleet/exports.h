@@ -32,7 +32,4 @@ struct Intake {
 // stderr. Throws Error if a source cannot be opened, or none holds a run.
 Intake read_exports(const std::vector<std::string>& sources, const std::function<void(const RunRecord&)>& take);
 
-// One line on stderr.
-void say(const std::string& line);
-
 }  // namespace gpugate

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fleet/exports.h"
+#include "common/say.h"
 #include "ledger/record.h"
 
 namespace gpugate {

@@ -10,11 +10,6 @@
 namespace gpugate {
 namespace {
 
-bool is_expected(const std::vector<std::string>& patterns, const std::string& version) {
-    return patterns.empty() || version.empty() ||
-           std::ranges::any_of(patterns, [&](const std::string& pattern) { return glob_matches(pattern, version); });
-}
-
 bool sets_limits(const Settings& settings) {
     const Expect& expect = settings.expect;
     const DeepSettings& deep = settings.deep;
@@ -31,8 +26,8 @@ class Rerun {
         judge_inventory();
         for (const Figures& figures : run.figures) {
             if (const auto key = expectation_of(figures)) judge_counts(figures, *key);
-            if (figures.check == "pairs") judge_speeds(figures, settings.pairs, 40'000'000);
-            if (figures.check == "allreduce") judge_speeds(figures, settings.allreduce, 256 * MiB);
+            if (figures.check == "pairs") judge_speeds(figures, settings.pairs, default_pairs_size);
+            if (figures.check == "allreduce") judge_speeds(figures, settings.allreduce, default_allreduce_size);
             judge_deep(figures);
         }
         judge_absent("infiniband", "ib_ports", settings.expect.ib_ports);
@@ -63,10 +58,10 @@ class Rerun {
         const auto count = std::ssize(run_.gpus) + std::ssize(run_.other_gpus);
         if (expect.gpus && count < *expect.gpus && count > 0 && saw_whole_node(run_))
             add("inventory", fail("", "{} of {} GPUs", count, *expect.gpus));
-        if (!is_expected(expect.driver, run_.driver))
+        if (!run_.driver.empty() && !is_expected(expect.driver, run_.driver))
             add("inventory", fail("", "driver {}, expected {}", run_.driver, join(expect.driver, " or ")));
         for (const Gpu& gpu : run_.gpus)
-            if (!is_expected(expect.vbios, gpu.vbios))
+            if (!gpu.vbios.empty() && !is_expected(expect.vbios, gpu.vbios))
                 add("inventory",
                     fail("", "VBIOS {}, expected {}", gpu.vbios, join(expect.vbios, " or ")).on(gpu.index));
     }
@@ -93,9 +88,9 @@ class Rerun {
     void judge_deep(const Figures& figures) {
         const DeepSettings& deep = settings_.deep;
         const std::string variant = figures.variant.value_or("");
-        if (figures.check == "p2p") judge_speeds(figures, deep.p2p, 64 * MiB);
+        if (figures.check == "p2p") judge_speeds(figures, deep.p2p, default_deep_size);
         if (figures.check == "collectives" && deep.collectives.contains(variant))
-            judge_speeds(figures, deep.collectives.at(variant), 64 * MiB);
+            judge_speeds(figures, deep.collectives.at(variant), default_deep_size);
         if (figures.check == "memory-patterns" && deep.patterns.min_bandwidth)
             judge_values(figures, *deep.patterns.min_bandwidth);
         if (figures.check == "compute" && deep.compute.min_tflops.contains(variant))

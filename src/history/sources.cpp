@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "fleet/exports.h"
+#include "common/say.h"
 #include "ledger/store.h"
 
 namespace gpugate {

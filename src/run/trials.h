@@ -30,7 +30,7 @@ class Trials {
 
     // Gives each team a communicator (Crew::communicators), unless it has one.
     std::vector<std::optional<Failure>> connect(const std::vector<Team>& teams);
-    // Connects, warms up, then times about 20 ms of the operation. Every output is verified.
+    // Connects, warms up, then times about 20 ms of the operation. The last output of each is verified.
     std::vector<Sample> run(const std::vector<Trial>& trials);
     // Destroys the teams' communicators in the background.
     void release(const std::vector<Team>& teams);

@@ -13,17 +13,7 @@
 namespace gpugate {
 namespace {
 
-// Time for the other members of a team to give their own account of a failure.
-constexpr Seconds team_grace{0.5};
 constexpr const char* killed_from_outside = "a worker was killed by ";
-
-// When a worker fails, its peers fail because of it: a crash explains their errors, and an error their silence.
-int telling(const Failure& failure) {
-    if (failure.fault == Fault::crash || failure.message.starts_with(killed_from_outside)) return 5;
-    if (failure.fault == Fault::hang) return 1;
-    if (failure.fault == Fault::out_of_time || failure.fault == Fault::slow_start) return 2;
-    return contains(failure.message, "remote process") ? 3 : 4;
-}
 
 std::uint64_t cpu_ticks(const Worker& worker) {
     return process_status("/", worker.pid()).value_or(ProcessStatus{}).cpu_ticks;
@@ -99,6 +89,14 @@ class Wait {
 };
 
 }  // namespace
+
+int telling(const Failure& failure) {
+    if (failure.fault == Fault::crash || contains(failure.message, killed_from_outside)) return 5;
+    if (failure.fault == Fault::out_of_time) return 0;
+    if (failure.fault == Fault::hang) return 1;
+    if (failure.fault == Fault::slow_start) return 2;
+    return contains(failure.message, "remote process") ? 3 : 4;
+}
 
 Worker::Worker(const Environment& environment) {
     std::array<int, 2> ends{};

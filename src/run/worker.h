@@ -60,6 +60,12 @@ struct Awaited {
     int team = 0;
 };
 
+// Time for the other members of a team to give their own account of a failure.
+constexpr Seconds team_grace{0.5};
+// How much a failure tells. When a worker fails, its peers fail because of it: a crash explains their errors, and an
+// error their silence. Above 2, the worker is not merely waiting.
+int telling(const Failure& failure);
+
 // Waits for each worker's reply, as JSON. All members of a team in which one failed get the failure that tells most.
 std::vector<Outcome<std::string>> await_replies(const std::vector<Awaited>& awaited, Patience patience, Budget& budget);
 
