@@ -49,14 +49,14 @@ release_jobs() {
 }
 
 # A later epilog removes the markers of an epilog that a killed slurmd dropped, once they are ten minutes old. This ages
-# those that were written around a kill, and no others, and gives each node an epilog.
+# those that were written around a restart, and no others, and gives each node an epilog.
 age_orphans() {
     local node time file
     while read -r node time; do
         while read -r file; do
             touch -d '-1 hour' "$file" && note orphan file "$file"
         done < <(find "$dir/run/jobs/$node" -type f -newermt "@$((time - STALL - 15))" ! -newermt "@$((time + 10))")
-    done < <(jq -r 'select(.signal == "KILL") | "\(.daemon) \(.time | floor)"' "$dir/evidence/driver")
+    done < <(jq -r 'select(.event == "restart" and .daemon != "slurmctld") | "\(.daemon) \(.time | floor)"' "$dir/evidence/driver")
     as nobody sbatch -N4 -J last -o /dev/null --wrap true >/dev/null && await_queue 0
 }
 

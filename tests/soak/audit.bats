@@ -32,12 +32,12 @@ FAULT_UNDER='def fault_under($job): . + [of("check"; $job) | select(.hook == "pr
     has "$output" "NEVER HAPPENED: payloads of two users"
 }
 
-@test "a payload needs a check of its own attempt, node and GPUs, unless slurmd says that it skipped the prolog" {
+@test "a payload needs a check of its own attempt, node and GPUs, unless Slurm ran no prolog for it" {
     breaks "payload with no check" 'of("payload"; "1").gpus = [1]'
     breaks "payload with no check" 'of("payload"; "1").node = "n2"'
-    skipped='map(select(is("check"; "20") and .attempt == 1 | not)) + [of("payload"; "20") | .time -= 1 | .event = "reissue"'
-    breaks "payload with no check" "$skipped]"
-    passes "$skipped | ., .]"
+    rerun_without='def rerun_without($event): map(select(is($event; "20") and .attempt == 1 | not));'
+    breaks "payload with no check" "$rerun_without"' rerun_without("check")'
+    passes "$rerun_without"' rerun_without("check") | rerun_without("prolog")'
 }
 
 @test "a payload on a faulty GPU is found, unless its own checker was killed" {

@@ -22,6 +22,7 @@ by(.event) as $events
 | (all_of("stall") + (all_of("record") | map(select(.state == "NODE_FAIL") | .attempt = .restarts)) | by(unit_of_job)) as $stalls
 | (all_of("lost prolog") | by(unit_of_job)) as $lost_prologs
 | (all_of("cut off") | by(.name)) as $cut_off
+| (all_of("prolog") | by(unit_of_job)) as $slurms_prologs
 | (all_of("kill") | by("\(.job) \(.node)")) as $kills
 # A fault is certainly there from .time to .repair.began, and may be from .began to .repair.time.
 | (all_of("fault") | map(. as $fault | .repair =
@@ -42,11 +43,12 @@ by(.event) as $events
         and (.indices as $faulty | $verdict.culprits | within($faulty)));
   def place: "\(unit) ran on \(.node), GPUs \(.gpus)";
 
-  # Before 23.02, slurmd can keep its record of a requeued job's last attempt, and then skips the prolog. It says
-  # "reissued" when it means to drop that record, so it says it twice only if it did not.
+  # Slurm can skip the prolog of a requeued job, or of a heterogeneous job's component whose task overtakes it.
+  # Then each prolog that it did run on the node is accounted for by another component's check.
   def slurm_skipped_prolog: . as $payload
-    | [all_of("reissue")[] | select(.node == $payload.node and unit_of_job == ($payload | unit)
-        and $payload.time - 5 < .time and .time < $payload.time).job] | length > (unique | length);
+    | [$slurms_prologs[unit][]? | select(.node == $payload.node and .attempt == $payload.attempt)] | length
+        <= ([$prologs[$payload | unit][]? | select(.node == $payload.node and .attempt == $payload.attempt).job] | unique | length)
+        and ($payload | .attempt > 0 or ($records[unit] | length > 1));
   def without_check: all_of("payload")[] | select(.gpus != [] and check_before == null);
   def unchecked: without_check | select(slurm_skipped_prolog | not) | "\(place), with no check";
 
@@ -97,7 +99,7 @@ by(.event) as $events
         elif $cancels[.name] and (.states - ["CANCELLED", "COMPLETED", "FAILED"] == []) then "cancelled by its owner"
         elif (.requeue | not) and $stops[unit] and .states == ["CANCELLED"] then "cancelled by gpugate"
         elif (.requeue | not) and $stalls[unit] then "ended by a stall"
-        elif $lost_prologs[unit] and .states == ["FAILED"] then "ended by a lost prolog"
+        elif $lost_prologs[unit] and .states - ["FAILED", "CANCELLED"] == [] then "ended by a lost prolog"
         elif $cut_off[.name] and .states - ["FAILED", "CANCELLED"] == [] and any($own[]; met_restart) then "cut off by a restart"
         else "lost" end)] as $tasks
 
@@ -120,6 +122,7 @@ by(.event) as $events
         "no-gpu", "gpu-check", "failing"]; all_of("submit") | tally(.kind))
     + each("tasks"; ["finished", "cancelled by its owner", "cancelled by gpugate"]; $tasks | tally(.fate))
     + each("payloads of"; []; all_of("payload") | tally("uid \(.uid)"))
+    + {"prologs that Slurm ran": (all_of("prolog") | length)}
     + each("checks in the"; ["prolog", "epilog"]; all_of("check") | tally(.hook))
     + {"faults injected": ($faults | length)}
     + each("faults met:"; ["bad-memory", "wrong-compute", "no-context", "wrong-data", "remap-failed"];

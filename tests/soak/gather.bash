@@ -52,13 +52,12 @@ verdicts() {
         | {event: "trouble"} + .' "$dir"/log/n?.slurmd.log
 }
 
-# What slurmd itself says of a prolog that it did not run.
-slurmd_remarks() {
+# The launches that slurmd says it gave up, because their prolog never began.
+lost_prologs() {
     jq -Rc '(input_filename | capture("(?<node>n\\d)\\.slurmd")) as $file
-        | capture("^\\[(?<second>[^.]*)(?<fraction>\\.\\d+)\\] (reissued job credential for (job |JobId=)(?<reissued>\\d+)"
-            + "|error: Waiting for JobId=(?<awaited>\\d+) .*REQUEST_LAUNCH_PROLOG notification failed)")
-        | {event: (if .reissued then "reissue" else "lost prolog" end), job: (.reissued // .awaited), node: $file.node,
-            time: ((.second + "Z" | fromdate) + ("0" + .fraction | tonumber))}' "$dir"/log/n?.slurmd.log
+        | capture("^.(?<second>[^.]*)(?<fraction>\\.\\d+). error: Waiting for JobId=(?<job>\\d+) .*REQUEST_LAUNCH_PROLOG")
+        | {event: "lost prolog", job, node: $file.node, time: ((.second + "Z" | fromdate) + ("0" + .fraction | tonumber))}' \
+        "$dir"/log/n?.slurmd.log
 }
 
 # clients_saying EVENT PATTERN: the jobs whose output has it.
@@ -67,10 +66,10 @@ clients_saying() {
 }
 
 gather() {
-    cat "$dir"/evidence/{driver,checks,payloads}
+    cat "$dir"/evidence/{driver,checks,prologs,payloads}
     job_records
     verdicts
-    slurmd_remarks
+    lost_prologs
     clients_saying "cut off" \
         '(srun|salloc): error: .*(Zero Bytes were|Connection re(fused|set)|connection failure|Unable to contact|credential expired)'
     clients_saying "step refused" 'srun: .*step creation temporarily disabled, retrying .Requested nodes are busy'

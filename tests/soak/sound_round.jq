@@ -4,7 +4,7 @@
 def job($n): {name: "j\($n)", job: "\($n)", task: "", attempt: 0, node: "n1", gpus: [0], time: ($n * 100), pid: $n};
 def after($seconds): .time += $seconds;
 def submitted($kind; $requeue): . + {event: "submit", kind: $kind, tasks: 1, runs: 1, ends: "COMPLETED", requeue: $requeue};
-def checked: . + {event: "check", hook: "prolog"};
+def checked: . + ({event: "check", hook: "prolog"}, {event: "prolog"});
 def ran: (after(2) + {event: "payload", uid: (.pid % 2 + 1)}), (after(3) + {event: "check", hook: "epilog"});
 def ended($state): . + {event: "record", state: $state, restarts: .attempt, nodes: "n1", began: .time};
 def met($kind): "gpugate: GPU 0 \($kind)" as $reason
