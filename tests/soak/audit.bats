@@ -95,11 +95,9 @@ FAULT_UNDER='def fault_under($job): . + [of("check"; $job) | select(.hook == "pr
     eventually nothing_left
 
     touch "$CLUSTER/run/jobs/n1/1.stop"
-    exec {lock}<"$CLUSTER/nodes/n1/var/lib/gpugate/locks"
-    flock "$lock"
-    "$CLUSTER/enter" sleep 60 3>&- &
+    "$CLUSTER/enter" flock --no-fork "$CLUSTER/nodes/n1/var/lib/gpugate/locks" sleep 60 3>&- &
     sleeper=$!
-    eventually test "/proc/$sleeper/ns/net" -ef "$network"
+    eventually grep -qx sleep "/proc/$sleeper/comm"
     left=$(leftovers | jq -sc .)
     kill "$sleeper"
     breaks "process left,marker left,lock left" ". + $left"
