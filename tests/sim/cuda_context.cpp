@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gpu.h"
+#include "host/procfs.h"
 
 using namespace sim;
 
@@ -91,9 +92,12 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
             open(mark_file(fmt::format("exclusive-{}", own.gpu)).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
         if (flock(own.exclusive_lock.get(), LOCK_EX | LOCK_NB) != 0) return CUDA_ERROR_DEVICE_UNAVAILABLE;
     }
-    append_line(mark_file("contexts"), fmt::format("{} {} {}", own.gpu, getpid(), own.slice));
+    // Process ids come round again within a long test.
+    const auto started = gpugate::process_status("/", getpid()).value_or(gpugate::ProcessStatus{}).started;
+    append_line(mark_file("contexts"), fmt::format("{} {} {} {}", own.gpu, getpid(), own.slice, started));
     if (const Fault* stray = scenario().fault("stray-context"))
-        for (const int gpu : stray->gpus) append_line(mark_file("contexts"), fmt::format("{} {} -1", gpu, getpid()));
+        for (const int gpu : stray->gpus)
+            append_line(mark_file("contexts"), fmt::format("{} {} -1 {}", gpu, getpid(), started));
     *context = &own;
     return CUDA_SUCCESS;
 }

@@ -40,7 +40,8 @@ std::vector<nvmlProcessInfo_t> processes_on(int gpu) {
     for (const auto& line : gpugate::split(gpugate::read_value(mark_file("contexts")).value_or(""), "\n")) {
         const auto words = gpugate::split(line, " ");
         const auto status = gpugate::process_status("/", std::stoi(words.at(1)));
-        if (std::stoi(words.at(0)) == gpu && status && !status->ended && status->name == "gpugate-worker")
+        if (std::stoi(words.at(0)) == gpu && status && !status->ended && status->name == "gpugate-worker" &&
+            status->started == std::stoull(words.at(3)))
             found.push_back(
                 {.pid = static_cast<unsigned>(std::stoi(words.at(1))), .usedGpuMemory = 500 * gpugate::MiB});
     }

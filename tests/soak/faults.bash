@@ -10,7 +10,7 @@ set_scenario() {
     echo "$(healthy "$1") $2" >"$dir/nodes/$1/sim/next"
     mv "$dir/nodes/$1/sim/next" "$dir/nodes/$1/sim/scenario.conf"
 }
-# The simulator knows a context by its process's id alone, and ids come round again within minutes.
+# The simulator reads this whole list for every check.
 forget_contexts() { rm -f "$dir"/nodes/*/sim/contexts; }
 
 is_faulty() { [ -e "$dir/faulty.$1" ]; }
