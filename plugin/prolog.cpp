@@ -77,7 +77,7 @@ bool prolog(const Options& options, const Environment& from_slurm, const std::op
 
     Handover handover;
     const auto level = read_request(attempt, request, handover);
-    if (!attempt.has_gpus) ask_for_unnamed_gpus(options, attempt);
+    if (!attempt.has_gpus && options.ask_gpus) ask_for_unnamed_gpus(options, attempt);
     if (attempt.has_gpus) {
         const Fate fate = check_gpus(options, attempt, files, level, handover);
         if (fate == Fate::left_to_slurm) return false;

@@ -62,6 +62,7 @@ Fix mended(const StackLine& line) {
         const size_t sign = option.find('=');
         const std::string key = option.substr(0, sign);
         const std::string value = sign == std::string::npos ? "" : option.substr(sign + 1);
+        if (nearest(key, {"ask_gpus"})) words.emplace_back("ask_gpus");
         const auto meant = mistake_in(key + "=/").empty() ? key : nearest(key, {"config", "checker", "run_dir"});
         if (meant && !value.empty()) words.push_back(*meant + "=" + (line.file.parent_path() / value).string());
     }

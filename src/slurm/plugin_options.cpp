@@ -12,9 +12,11 @@ PluginOptions parse_plugin_options(const std::vector<std::string>& words, uid_t 
         const size_t sign = word.find('=');
         const std::string key = word.substr(0, sign);
         const Path value = sign == std::string::npos ? "" : word.substr(sign + 1);
-        if (key != "config" && key != "checker" && key != "run_dir")
+        if (word == "ask_gpus")
+            options.ask_gpus = true;
+        else if (key != "config" && key != "checker" && key != "run_dir")
             options.mistake =
-                fmt::format("plugstack.conf: '{}' is not config=, checker= or run_dir=", printable(word, 80));
+                fmt::format("plugstack.conf: '{}' is not config=, checker=, run_dir= or ask_gpus", printable(word, 80));
         else if (!value.is_absolute())
             options.mistake = fmt::format("plugstack.conf: {}= needs an absolute path", key);
         else if (key == "config")

@@ -13,6 +13,8 @@ struct PluginOptions {
     std::optional<Path> config;
     Path checker = GPUGATE_BINDIR "/gpugate";
     Path run_dir;
+    // Ask the controller about each job for which it named no GPU. Off, such a job costs no request and never waits.
+    bool ask_gpus = false;
     // What is wrong with them. Every check is then an error: a misspelt config= must not mean the default policy.
     std::string mistake;
 };

@@ -122,8 +122,9 @@ cured() {
     about plugstack pass
     echo "optional $SITE/plugin.so $OPTIONS" >"$STACK"
     cured plugstack fail "is optional"
-    echo "required $SITE/plugin.so ${OPTIONS/run_dir/rundir}" >"$STACK"
+    echo "required $SITE/plugin.so ${OPTIONS/run_dir/rundir} ask_gpus" >"$STACK"
     cured plugstack fail "'rundir="
+    grep -w ask_gpus "$STACK"
     echo "required $SITE/plugin.so" >>"$STACK"
     cured plugstack warn "$STACK:2 loads gpugate again"
 }

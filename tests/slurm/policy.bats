@@ -39,12 +39,14 @@ job_runs_despite() {
     same "$(ls "$CLUSTER/run/jobs/n1")" ""
 }
 
-@test "a job with no GPU starts no checker" {
+@test "a job with no GPU starts no checker, and asks the controller nothing" {
+    cluster_configure "$(spy)"
     fake_checker "touch $CLUSTER/work/started"
     run -0 as_user srun -w n1 --gpu-check=deep true
     has "$output" "n1: no check ran: this job has no GPU here"
     eventually no_jobs
     [ ! -e started ]
+    same "$(calls)" ""
     gpu_job
     [ -e started ]
 }
@@ -177,7 +179,7 @@ job_runs_despite() {
     run gpu_job
     cp plugstack "$CLUSTER/plugstack.conf"
     ((status == 0))
-    logged n1 "is not config=, checker= or run_dir="
+    logged n1 "is not config=, checker=, run_dir= or ask_gpus"
 }
 
 @test "a config or checker that a user can write is not used" {

@@ -3,7 +3,7 @@
 bats_require_minimum_version 1.5.0
 load jobs
 
-setup_file() { cluster_up --nodes 2; }
+setup_file() { cluster_up --nodes 2 --plugin-option ask_gpus; }
 teardown_file() { cluster_down; }
 setup() { cluster_reset; }
 teardown() { signal_nodes CONT && open_gate && cluster_logs; }
@@ -47,7 +47,7 @@ restart_controller() { daemon restart slurmctld && eventually scontrol ping; }
     logged n1 "job $job on n1: epilog"
 }
 
-@test "a job without GPUs costs one request, and runs if that fails" {
+@test "with ask_gpus, a job without GPUs costs one request, and runs if that fails" {
     cluster_configure "$(spy)"
     as_user srun -w n1 true
     eventually no_jobs
