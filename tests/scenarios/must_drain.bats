@@ -185,9 +185,9 @@ load ../helpers
 
 @test "F10: failed and pending remaps and retirements fail, each with its remedy" {
     node F10-memory-faults
-    check --level passive --gpus 0,1,2,7
-    verdict fail '[1,2,7]'
-    expect '[of("ecc")[1:][].remedy | split(" ")[0]] == ["replace", "reset", "reset"]'
+    check --level passive
+    expect '.verdict == "fail" and (.culprits | contains([1, 2, 7]) and index(0) == null)'
+    expect '[of("ecc")[1, 2, 7].remedy | split(" ")[0]] == ["replace", "reset", "reset"]'
 }
 
 @test "F10: so do the memory faults that only a recent NVML reports" {
