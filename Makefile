@@ -4,7 +4,8 @@ $(error config.mk is missing: run tools/setup, or autoconf && ./configure)
 endif
 include config.mk
 
-BUILD ?= build
+# Not from the environment, where other tools use that name.
+BUILD = build
 plugindir = $(libdir)/gpugate
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
