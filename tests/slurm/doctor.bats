@@ -33,7 +33,7 @@ runs_with() { scontrol show config | grep -qE "^$1 += $2\$"; }
 
 @test "on a configless node it finds Slurm's files by itself" {
     [ "$CONFIGLESS" = yes ] || skip "configless nodes need a mount namespace"
-    run -0 on_node n1 nsenter --mount --target "$(<"$CLUSTER/run/n1.pid")" env -u SLURM_CONF "$CLUSTER/bin/gpugate" doctor --json
+    run -0 on_node n1 nsenter --mount --root --target "$(<"$CLUSTER/run/n1.pid")" env -u SLURM_CONF "$CLUSTER/bin/gpugate" doctor --json
     expect 'all(.findings[]; .status == "pass" or .check == "controller")'
     expect '.findings[0].message == "/run/slurm/conf/slurm.conf, cached from the controller"'
 }

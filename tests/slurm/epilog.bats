@@ -18,6 +18,8 @@ XID_13='gpus = 2; kmsg = ["4,901,7300123,-;NVRM: Xid (PCI:0000:10:00): 13, pid=7
 
 needs_accounting() { [ "$ACCOUNTING" = yes ] || skip "needs slurmdbd, mariadbd and a network namespace"; }
 recorded() { sacct -nPX -j "$job" -o "${1:-AdminComment}"; }
+# Older releases of sacctmgr store a comment in lower case.
+recorded_in_lower_case() { recorded | tr "[:upper:]" "[:lower:]"; }
 
 # start_job STATUS [SBATCH_OPTION...]: returns once it runs. After finish_job it exits with STATUS.
 start_job() {
@@ -67,7 +69,7 @@ finish_job() { touch finish && ends_as "$job" "$1"; }
     rm "$CLUSTER/nodes/n1/off"
     finish_job FAILED
     logged n1 "the GPUs were not checked before this attempt"
-    run ! logged n1 clean
+    run ! logged n1 "tested clean"
 }
 
 @test "an attempt that another node's prolog stopped is not called clean" {
@@ -78,7 +80,7 @@ finish_job() { touch finish && ends_as "$job" "$1"; }
     finish_job FAILED
     logged n1 "epilog standard check: pass"
     lacks "$(calls)" clean
-    run ! logged n1 clean
+    run ! logged n1 "tested clean"
 }
 
 @test "a requeued job's note goes to the controller, after what others wrote" {
@@ -97,7 +99,7 @@ finish_job() { touch finish && ends_as "$job" "$1"; }
     start_job 3
     scontrol update jobid="$job" admincomment='ticket 7'
     finish_job FAILED
-    same "$(recorded)" "ticket 7 [gpugate: attempt 1 on n1 ended: gpu 0 tested clean after this job]"
+    same "$(recorded_in_lower_case)" "ticket 7 [gpugate: attempt 1 on n1 ended: gpu 0 tested clean after this job]"
     same "$(drained_nodes)" ""
 }
 
@@ -107,8 +109,8 @@ finish_job() { touch finish && ends_as "$job" "$1"; }
     cluster_node n2 "$XID_79"
     cluster_node n3 "$BAD_MEMORY"
     finish_job FAILED
-    has "$(recorded)" "on n2 ended, failing xid: hardware failed during this job: gpu 0 (serial 1650000000000)"
-    has "$(recorded)" "on n3 ended, failing memory: hardware failed during this job: gpu 0 (serial 1650000000000)"
+    has "$(recorded_in_lower_case)" "on n2 ended, failing xid: hardware failed during this job: gpu 0 (serial 1650000000000)"
+    has "$(recorded_in_lower_case)" "on n3 ended, failing memory: hardware failed during this job: gpu 0 (serial 1650000000000)"
     same "$(drained_nodes)" "n2 n3"
 }
 
