@@ -7,13 +7,13 @@ FLOORS='fabric = { pairs = { min_busbw = 30; }; allreduce = { min_busbw = 30; };
 SLOW='gpus = 2; faults = ( { kind = "slow"; factor = 0.2; } );'
 
 setup_file() {
-    [ -x "$BUILD/gpugate-fabric" ] || skip "gpugate-fabric was not built"
     cluster_up --nodes 5 --plugin none
-    [[ $(srun --mpi=list 2>&1) == *pmix* ]] || skip "this Slurm was built without PMIx"
     export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo
 }
 teardown_file() { cluster_down; }
 setup() {
+    [ -x "$BUILD/gpugate-fabric" ] || skip "gpugate-fabric was not built"
+    [[ $(srun --mpi=list 2>&1) == *pmix* ]] || skip "this Slurm was built without PMIx"
     cluster_reset
     # One test's marks would be closed to the next one's user.
     find "$CLUSTER"/nodes/*/sim -type f ! -name scenario.conf -delete
