@@ -62,7 +62,7 @@ switches() { find /etc/slurm /etc/cron* /etc/systemd /lib/systemd /etc/init.d -t
     build deb --without-cuda
     packages=("$CLONE"/build/packages/*.deb)
     [[ ${packages[*]} != *gpugate_* && ${packages[*]} != *fabric* ]]
-    lintian --fail-on error "$CLONE"/build/packages/*.changes
+    lintian --fail-on error "$CLONE"/build/packages/*.changes >&3
     dpkg -i "$CLONE"/build/packages/gpugate-plugin_*.deb
     rm -rf "$CLONE"
     cluster_up --nodes 1 --plugin /usr/lib/gpugate/spank_gpugate.so
