@@ -174,6 +174,7 @@ SCRIPT
 }
 
 @test "a contained memory error during the job is a hardware failure, though the node stays in service" {
+    needs_nvml NVML_FI_DEV_GET_GPU_RECOVERY_ACTION
     prolog
     node 'gpus = 4; readings = ( { gpus = [1]; ecc_uncorrected = 1; } );'
     epilog 1:0
