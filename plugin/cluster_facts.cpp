@@ -1,7 +1,5 @@
 #include "cluster_facts.h"
 
-#include <algorithm>
-
 #include "common/text.h"
 #include "slurm/conf_file.h"
 
@@ -17,9 +15,7 @@ std::string setting(const Environment& variables, const std::string& key) {
 }  // namespace
 
 bool prolog_runs_at_allocation(const Environment& variables) {
-    // Contain, DeferBatch, X11 and the others imply Alloc.
-    return std::ranges::any_of(split(setting(variables, "prologflags"), ","),
-                               [](const auto& flag) { return flag != "serial" && flag != "none"; });
+    return implies_alloc(setting(variables, "prologflags"));
 }
 
 bool has_accounting_database(const Environment& variables) {

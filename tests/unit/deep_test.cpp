@@ -10,19 +10,13 @@
 #include "checks/workout_judge.h"
 #include "config/config.h"
 #include "gpu/kernels/all.h"
+#include "host_kernels.h"
 #include "report/statistics.h"
 #include "unit.h"
 
 using namespace gpugate;
 
 namespace {
-
-template <class Kernel>
-void run(const Kernel& kernel) {
-    for (Word item = 0; item < kernel.count; ++item) kernel(item);
-}
-
-DeviceAddress address_of(const void* data) { return reinterpret_cast<DeviceAddress>(data); }
 
 Word finds(Element type, Word bits) {
     Tally tally;

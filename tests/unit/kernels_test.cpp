@@ -3,28 +3,18 @@
 
 #include "gpu/collective.h"
 #include "gpu/kernels/all.h"
+#include "host_kernels.h"
 #include "unit.h"
 
 using namespace gpugate;
 
-namespace {
-
-template <class Kernel>
-void run(const Kernel& kernel) {
-    for (Word item = 0; item < kernel.count; ++item) kernel(item);
-}
-
-DeviceAddress address(const void* memory) { return reinterpret_cast<DeviceAddress>(memory); }
-
-}  // namespace
-
 TEST(a_sweep_finds_any_flipped_bit_and_says_where) {
     std::vector<Cell> cells(100);
     for (Word bit = 0; bit < cells.size() * 128; bit += 37) {
-        run(WriteSweep{address(cells.data()), cells.size(), 4096, 7});
-        pointer_to<Word>(address(cells.data()))[bit / 64] ^= Word{1} << bit % 64;
+        run(WriteSweep{address_of(cells.data()), cells.size(), 4096, 7});
+        pointer_to<Word>(address_of(cells.data()))[bit / 64] ^= Word{1} << bit % 64;
         Tally tally;
-        run(VerifySweep{address(cells.data()), cells.size(), 4096, 7, address(&tally)});
+        run(VerifySweep{address_of(cells.data()), cells.size(), 4096, 7, address_of(&tally)});
         EXPECT(tally.wrong == 1 && tally.first == 4096 + bit / 64 * 8 && tally.bits == Word{1} << bit % 64);
     }
 }
@@ -42,11 +32,11 @@ TEST(an_all_reduce_is_wrong_if_any_rank_or_element_is) {
         std::vector<float> sum(1000);
         std::vector<float> input(1000);
         for (const int rank : senders) {
-            run(FillElements{address(input.data()), input.size(), operation.input(rank, 3, 7).at(0)});
+            run(FillElements{address_of(input.data()), input.size(), operation.input(rank, 3, 7).at(0)});
             for (size_t i = 0; i < sum.size(); ++i) sum[i] += input[i] + (i == spoilt && rank == 0 ? 1.0F : 0.0F);
         }
         Tally tally;
-        run(VerifyElements{address(sum.data()), sum.size(), operation.output(0, 3, 7).at(0), 0, address(&tally)});
+        run(VerifyElements{address_of(sum.data()), sum.size(), operation.output(0, 3, 7).at(0), 0, address_of(&tally)});
         return tally;
     };
     EXPECT(wrong_after({2, 0, 1}, 1000).wrong == 0);
