@@ -25,7 +25,7 @@ std::vector<Result> check_memory(Session& session) {
     std::vector<Result> results = measure_each(
         session, ranks, session.budget.step(),
         [&](int rank) {
-            return SweepMemory{session.seed, is_numa(rank) ? numa_share : 1};
+            return SweepMemory{session.seed, is_numa(rank) ? numa_share : 1, session.crew->seats().size() == 1};
         },
         [&](int rank, const SweepReading& sweep) { return judge_memory(sweep, is_numa(rank)); });
     append(results, skip_the_rest(session, ranks));

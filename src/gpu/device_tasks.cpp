@@ -55,7 +55,7 @@ AnswerReading perform(const ComputeKnownAnswer& request, Rank& rank) {
 SweepReading perform(const SweepMemory& request, Rank& rank) {
     Device& device = rank.device.value();
     SweepReading reading{.total = device.total_memory(), .free = device.free_memory()};
-    const std::vector<Buffer> chunks = allocate_free_memory(device, request.share);
+    std::vector<Buffer> chunks = allocate_free_memory(device, request.share);
 
     // All is written before any is read, so that the reads come from memory and not from the cache.
     Stopwatch stopwatch(device);
@@ -71,6 +71,7 @@ SweepReading perform(const SweepMemory& request, Rank& rank) {
     stopwatch.stop();
     reading.time = stopwatch.elapsed();
     reading.mismatches = device.take_mismatches();
+    if (request.keep) rank.swept = std::move(chunks);
     return reading;
 }
 

@@ -21,7 +21,8 @@ struct Rank {
     // Kept from one collective to the next, because freeing memory stalls the GPU.
     Buffer input;
     Buffer output;
-    Buffer shared;  // with peers
+    Buffer shared;              // with peers
+    std::vector<Buffer> swept;  // see SweepMemory::keep
     // Shared pointers, so that only gemm_tasks.cpp needs to know these types.
     std::shared_ptr<Blas> blas;
     std::shared_ptr<GemmLoad> gemm_load;

@@ -54,8 +54,9 @@ struct SweepReading {
 struct SweepMemory {
     using Reply = SweepReading;
     Word seed = 0;
-    double share = 1;  // of the free memory
-    GPUGATE_FIELDS(seed, share)
+    double share = 1;   // of the free memory
+    bool keep = false;  // until the next request; if the worker exits instead, that frees it sooner
+    GPUGATE_FIELDS(seed, share, keep)
 };
 SweepReading perform(const SweepMemory& request, Rank& rank);
 

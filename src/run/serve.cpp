@@ -17,6 +17,7 @@ namespace gpugate {
 namespace {
 
 Message reply_to(const Message& request, Rank& rank) {
+    rank.swept.clear();
     try {
         return {"done", answer(request.word, request.json, rank)};
     } catch (const GpuError& error) {

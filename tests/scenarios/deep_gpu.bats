@@ -147,6 +147,14 @@ faulty() { node "gpus = 3; faults = ( $1 );" && configure "$brief ${2:-}"; }
     verdict fail '[1]'
 }
 
+@test "the memory that a lone GPU has swept is free again for the next check" {
+    node 'gpus = 1;'
+    configure "$brief"
+    check --only memory,memory-patterns
+    verdict pass
+    expect 'of("memory")[0].size > 7e10 and of("memory-patterns")[0].size == of("memory")[0].size'
+}
+
 @test "a slowdown that comes only under load fails" {
     node 'gpus = 2; readings = ( { gpus = [1]; clock_events_under_load = 0x40; temperature = 80; } );'
     configure 'compute = { time = 2; };'
