@@ -46,6 +46,8 @@ void Crew::spawn(int rank) {
     Environment environment = environment_;
     environment["CUDA_VISIBLE_DEVICES"] = join(visible_from(seat(rank), seats_), ",");
     environment[start_driver_variable] = "1";
+    // The driver unpacks NCCL's kernels into some 300 MB of fresh heap. Huge pages take a fifth off that time.
+    if (load_nccl_) environment.emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
     // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
     if (std::ranges::count(seats_, false, &Seat::first) > 0)
         environment["NCCL_HOSTID"] = fmt::format("gpugate-{}", rank);
