@@ -38,6 +38,9 @@ Allocation::Allocation(Dispatcher& dispatcher, bool as_nodes, Seconds fabric_wai
     on_names(names);
 
     survey(as_nodes);
+    // The speed of ranks that take turns on one GPU depends on the order in which their contexts were made.
+    for (const int rank : as_nodes ? all_ranks() : Team{})
+        if (shares_gpu(rank)) open({rank});
     open(all_ranks());
     if (std::ranges::all_of(nodes_, [](const Node& node) { return node.failure && !node.silent; }))
         throw Error("no node can use its GPUs; {}: {}", nodes_[0].name, nodes_[0].failure->message);
@@ -75,6 +78,12 @@ void Allocation::survey(bool as_nodes) {
     find_places();
     pairs_limit_ = common_limit(pairs);
     allreduce_limit_ = common_limit(allreduce);
+}
+
+bool Allocation::shares_gpu(int rank) {
+    return std::ranges::any_of(all_ranks(), [&](int other) {
+        return other != rank && member_of(other).port.gpu.uuid == member_of(rank).port.gpu.uuid;
+    });
 }
 
 void Allocation::note_lost() {

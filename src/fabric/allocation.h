@@ -45,6 +45,7 @@ class Allocation {
 
   private:
     Member& member_of(int rank) { return node_of(rank).members.at(places_.at(static_cast<size_t>(rank)).second); }
+    bool shares_gpu(int rank);
     void find_places();
     void survey(bool as_nodes);
     void note_lost();

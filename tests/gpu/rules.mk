@@ -4,8 +4,9 @@ gpu-programs: all $(patsubst tests/gpu/%.cu,$(BUILD)/%,$(wildcard tests/gpu/*.cu
 $(BUILD)/%: tests/gpu/%.cu
 	$(NVCC) -O2 $(NVCC_FLAGS) $< -o $@ $(if $(findstring gemm,$*),-lcublas)
 
-gpu-programs: $(BUILD)/meddle.so
-$(BUILD)/meddle.so: tests/gpu/meddle.cpp
+GPU_PRELOADS = $(BUILD)/meddle.so $(BUILD)/in_turn.so
+gpu-programs: $(GPU_PRELOADS)
+$(GPU_PRELOADS): $(BUILD)/%.so: tests/gpu/%.cpp
 	$(COMPILE) -fvisibility=default -shared $< -o $@
 
 .PHONY: gpu-programs
