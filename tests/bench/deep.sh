@@ -1,11 +1,8 @@
 # shellcheck shell=bash disable=SC2154 # tools/bench sets $WORK, $RUNS and $NCCL_TESTS
 
-# within_5_percent WORK OURS THEIRS UNIT BASELINE
-within_5_percent() { row "$1" "$2 $4" "within 5%" "$5: $3 $4" "($2 / $3 - 1) ^ 2 <= 0.05 ^ 2"; }
-
 # deep_figure CHECK LABEL: the figure that follows LABEL in that check's message.
 deep_figure() {
-    jq -r ".results[] | select(.check == \"$1\").message | capture(\"$2 (?<figure>[0-9.]+)\").figure" "$WORK/deep.out" | median
+    jq -r ".results[] | select(.check == \"$1\").message | capture(\"$2 (?<figure>[0-9.]+)\").figure" "$WORK/deep.out"
 }
 
 bench_gpu_deep_one_gpu() {
@@ -16,17 +13,17 @@ bench_gpu_deep_one_gpu() {
     row "\`deep\`, one GPU (one run)" "$(median_time deep) s" "60 s" "" "$(median_time deep) <= 60"
     row "\`memory-patterns\`, all passes (one run)" "$speed GB/s" "2800 GB/s" "" "$speed >= 2800"
     while read -r precision theirs; do
-        within_5_percent "\`compute\`, $precision, 5 s (one run)" "$(deep_figure compute "$precision")" "$theirs" TFLOP/s "bare cuBLAS loop, 3 s"
+        agree "\`compute\`, $precision, 5 s" TFLOP/s "bare cuBLAS loop, 3 s" "$(deep_figure compute "$precision")" "$theirs"
     done <"$WORK/gemm.out"
 }
 
 bench_gpu_deep_host_copy() {
-    for _ in 1 2 3 4 5; do
+    for _ in $(seq "$RUNS"); do
         timed deep gpugate check --config "$CONFIG" --json --gpus 0 --only host-copy
         timed copy bare_copy
     done
-    within_5_percent "\`host-copy\` to the GPU (5 runs)" "$(deep_figure host-copy "to GPU")" "$(sed -n 1~2p "$WORK/copy.out" | median)" GB/s "\`cudaMemcpy\`"
-    within_5_percent "\`host-copy\` to the host (5 runs)" "$(deep_figure host-copy "to host")" "$(sed -n 2~2p "$WORK/copy.out" | median)" GB/s "\`cudaMemcpy\`"
+    agree "\`host-copy\` to the GPU" GB/s "\`cudaMemcpy\`" "$(deep_figure host-copy "to GPU")" "$(sed -n 1~2p "$WORK/copy.out")"
+    agree "\`host-copy\` to the host" GB/s "\`cudaMemcpy\`" "$(deep_figure host-copy "to host")" "$(sed -n 2~2p "$WORK/copy.out")"
 }
 
 # compare_sweeps COLLECTIVE RUNS CALLS MIB...: with nccl-tests' out-of-place column, which is what bench measures.
@@ -37,9 +34,9 @@ compare_sweeps() {
         timed "$1-tests" nccl_tests 2 "$1_perf" "${flags[@]}"
     done
     for size in "${@:4}"; do
-        ours=$(jq ".rows[] | select(.size == $size * 1048576).busbw" "$WORK/$1.out" | median)
-        theirs=$(awk "\$1 == $size * 1048576 { print \$8 }" "$WORK/$1-tests.out" | median)
-        within_5_percent "\`bench $1\`, 2 ranks, $size MiB (runs: $2)" "$ours" "$theirs" GB/s "\`$1_perf\`"
+        ours=$(jq ".rows[] | select(.size == $size * 1048576).busbw" "$WORK/$1.out")
+        theirs=$(awk "\$1 == $size * 1048576 { print \$8 }" "$WORK/$1-tests.out")
+        agree "\`bench $1\`, 2 ranks, $size MiB" GB/s "\`$1_perf\`" "$ours" "$theirs"
     done
 }
 
@@ -47,7 +44,7 @@ compare_sweeps() {
 bench_gpu_deep_sweep() {
     [ -n "$NCCL_TESTS" ] || { echo "| \`gpugate bench\` | | | nccl-tests was not given |" && return; }
     for collective in all_reduce all_gather; do
-        compare_sweeps "$collective" 3 25 16 64
-        compare_sweeps "$collective" 1 5 256
+        compare_sweeps "$collective" 5 20 16 64
+        compare_sweeps "$collective" 3 5 256
     done
 }

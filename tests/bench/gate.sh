@@ -3,6 +3,8 @@
 gate() { gpugate check --config "$CONFIG" --json --gpus 0 "$@"; }
 # value_of SERIES CHECK: the median of that check's figure.
 value_of() { jq ".results[] | select(.check == \"$2\").value" "$WORK/$1.out" | median; }
+# The driver goes on cleaning up after a process has gone, and makes the next one wait.
+rested() { sleep 0.3 && timed "$@"; }
 has_torch() { python3 -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' 2>/dev/null; }
 
 # As a script of a site's own would test a pair.
@@ -19,13 +21,13 @@ torch_pair() {
 bench_gpu_gate_one_gpu() {
     local torch="PyTorch is absent" time bare sweep
     for _ in $(seq "$RUNS"); do
-        timed passive gate --level passive
-        timed standard gate
-        CUDA_DEVICE_MAX_CONNECTIONS=1 timed bare bare_sweep
+        rested passive gate --level passive
+        rested standard gate
+        CUDA_DEVICE_MAX_CONNECTIONS=1 rested bare bare_sweep
     done
     if has_torch; then
-        for _ in $(seq "$RUNS"); do timed torch python3 -c 'import torch; print(torch.ones(9, device="cuda").sum())'; done
-        torch="PyTorch, import and one operation: $(median_time torch) s"
+        for _ in 1 2 3; do rested torch python3 -c 'import torch; print(torch.ones(9, device="cuda").sum())'; done
+        torch="PyTorch, import and one operation (3 runs): $(median_time torch) s"
     fi
     time=$(median_time standard) bare=$(median_time bare) sweep=$(value_of standard memory)
     row "\`passive\`" "$(median_time passive) s" "0.06 s" "" "$(median_time passive) <= 0.06"
@@ -35,24 +37,24 @@ bench_gpu_gate_one_gpu() {
 }
 
 bench_gpu_gate_ranks() {
-    local torch="PyTorch is absent" pairs="" ours theirs
+    local torch="PyTorch is absent" pairs="" ours
     configure 'pairs = { size = "40MB"; }; allreduce = { size = "40MB"; };'
     for _ in $(seq "$RUNS"); do
-        timed two gate --ranks-per-gpu 2
-        timed eight gate --ranks-per-gpu 8
+        rested two gate --ranks-per-gpu 2
         [ -z "$NCCL_TESTS" ] || timed tests nccl_tests 2 all_reduce_perf -b 40000000 -e 40000000
-        ! has_torch || timed torch torch_pair
+        rested eight gate --ranks-per-gpu 8
     done
     if has_torch; then
-        torch="PyTorch, one pair: $(median_time torch) s"
+        for _ in 1 2 3; do rested torch torch_pair; done
+        torch="PyTorch, one pair (3 runs): $(median_time torch) s"
         pairs="28 such pairs, reckoned: $(calc "28 * $(median_time torch)") s"
     fi
     row "\`standard\`, 2 ranks, 40 MB" "$(median_time two) s" "1.2 s" "$torch" "$(median_time two) <= 1.2"
     row "\`standard\`, 8 ranks, 28 pairs, 40 MB" "$(median_time eight) s" "10 s" "$pairs" "$(median_time eight) <= 10"
-    ours=$(value_of two pairs)
-    [ -n "$NCCL_TESTS" ] || { echo "| bus bandwidth, 2 ranks, 40 MB | $ours GB/s | | nccl-tests was not given |" && return; }
-    theirs=$(awk '/Avg bus bandwidth/ { print $NF }' "$WORK/tests.out" | median)
-    row "bus bandwidth, 2 ranks, 40 MB" "$ours GB/s" "within 5%" "\`all_reduce_perf\`: $theirs GB/s" "($ours / $theirs - 1) ^ 2 <= 0.05 ^ 2"
+    # With two ranks, both checks measure the same all-reduce.
+    ours=$(jq '[.results[] | select(.check == "pairs" or .check == "allreduce").value] | add / length' "$WORK/two.out")
+    [ -n "$NCCL_TESTS" ] || { echo "| bus bandwidth, 2 ranks, 40 MB | $(median <<<"$ours") GB/s | | nccl-tests was not given |" && return; }
+    agree "bus bandwidth, 2 ranks, 40 MB" GB/s "\`all_reduce_perf\`" "$ours" "$(average_busbw tests)"
 }
 
 bench_gpu_gate_supervisor_memory() {
