@@ -13,12 +13,10 @@ bool adds(Collective collective) {
 // The sum of one segment of the inputs of `senders` ranks from `first` on.
 Contents sum_of(const Operation& operation, int ranks, Word seed, int first, int senders, int segment) {
     const unsigned addends = adds(operation.collective) ? static_cast<unsigned>(ranks) : 1;
-    if (addends > largest_exact(operation.type))
-        throw Error("a sum over {} ranks is not exact in {}, so it cannot be verified", ranks, name(operation.type));
     return {.type = operation.type,
             .first_rank = static_cast<unsigned>(first),
             .ranks = static_cast<unsigned>(senders),
-            .largest = largest_exact(operation.type) / addends,
+            .largest = std::max(largest_exact(operation.type) / addends, 1U),
             .position = static_cast<Word>(segment) * operation.segment_elements(ranks),
             .seed = seed};
 }
@@ -71,6 +69,8 @@ std::vector<Contents> Operation::input(int rank, int ranks, Word seed) const {
 }
 
 std::vector<Contents> Operation::output(int rank, int ranks, Word seed) const {
+    if (adds(collective) && static_cast<unsigned>(ranks) > largest_exact(type))
+        throw Error("a sum over {} ranks is not exact in {}, so it cannot be verified; use -c 0", ranks, name(type));
     const auto from = [&](int first, int senders, int segment) {
         return sum_of(*this, ranks, seed, first, senders, segment);
     };

@@ -35,3 +35,9 @@ TEST(a_size_is_that_of_the_larger_buffer) {
     EXPECT(Operation{Collective::all_gather, Element::fp32, MiB}.memory(4) == MiB + MiB / 4);
     EXPECT(Operation{Collective::reduce_scatter, Element::fp64, 1000}.moved(3) == 960);
 }
+
+TEST(a_sum_that_cannot_be_exact_can_be_timed_but_not_verified) {
+    const Operation sum{.type = Element::bf16, .size = MiB};
+    EXPECT(sum.input(0, 512, 1).at(0).largest == 1 && sum.output(0, 256, 1).size() == 1);
+    EXPECT_CONTAINS(unit::error_of([&] { sum.output(0, 257, 1); }), "257 ranks is not exact in bf16");
+}
