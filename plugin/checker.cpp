@@ -36,16 +36,12 @@ Report read_report(const CommandResult& result) {
 void log_report(const Attempt& attempt, Hook hook, const Report& report) {
     const std::string line = attempt.says(fmt::format("{} {} check: {} in {:.2f} s{}{}", name(hook), name(report.level),
                                                       name(report.verdict), report.seconds.count(),
-                                                      report.reason.empty() ? "" : ": ", bare_reason(report)));
+                                                      report.reason.empty() ? "" : ": ", plain_reason(report.reason)));
     report.verdict >= Status::error ? log_error(line) : log_info(line);
     for (const auto& note : report.notes) log_error(attempt.says(note));
 }
 
 }  // namespace
-
-std::string bare_reason(const Report& report) {
-    return report.reason.substr(std::min(reason_prefix.size(), report.reason.size()));
-}
 
 std::optional<Verdict> run_checker(const Options& options, const Attempt& attempt, Hook hook,
                                    std::optional<Level> request) {
@@ -75,8 +71,10 @@ std::optional<Verdict> run_checker(const Options& options, const Attempt& attemp
             }
             report = read_report(result);
             // A profile can depend on the model, which only the checker could ask for.
-            const auto& gpus = report.gpus.empty() ? report.other_gpus : report.gpus;
-            if (!gpus.empty() && !is_off()) settings = config.resolve(attempt.variables, gpus[0].name);
+            std::vector<Gpu> gpus = report.gpus;
+            gpus.insert(gpus.end(), report.other_gpus.begin(), report.other_gpus.end());
+            if (const auto model = node_model(gpus); model && !is_off())
+                settings = config.resolve(attempt.variables, *model);
         }
     } catch (const std::exception& problem) {
         trouble = problem.what();

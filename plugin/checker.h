@@ -19,7 +19,4 @@ struct Verdict {
 std::optional<Verdict> run_checker(const Options& options, const Attempt& attempt, Hook hook,
                                    std::optional<Level> request);
 
-// The report's reason without "gpugate: ".
-std::string bare_reason(const Report& report);
-
 }  // namespace gpugate::plugin

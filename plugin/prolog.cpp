@@ -1,6 +1,7 @@
 #include "hooks.h"
 #include "log.h"
 #include "report/text.h"
+#include "report/verdict.h"
 #include "stop.h"
 #include "unnamed_gpus.h"
 
@@ -34,7 +35,8 @@ std::optional<Level> read_request(const Attempt& attempt, const std::optional<st
 
 void summarize(const Attempt& attempt, const Verdict& verdict, Level request, Handover& handover) {
     const Report& report = verdict.report;
-    if (report.results.empty()) return handover.tell(attempt, "the GPUs could not be checked: " + bare_reason(report));
+    if (report.results.empty())
+        return handover.tell(attempt, "the GPUs could not be checked: " + plain_reason(report.reason));
     for (auto& line : format_summary(report)) handover.message.push_back(std::move(line));
     if (request > verdict.settings.max_level)
         handover.tell(attempt, fmt::format("you asked for {}, but this site allows at most {}", name(request),
@@ -62,7 +64,7 @@ Fate check_gpus(const Options& options, const Attempt& attempt, const JobFiles& 
     if (request) summarize(attempt, *verdict, *request, handover);
     if (fate == Fate::excused) {
         handover.record[excused_check] = report.check;
-        handover.tell(attempt, "warning: this job runs although a check failed: " + bare_reason(report));
+        handover.tell(attempt, "warning: this job runs although a check failed: " + plain_reason(report.reason));
     }
     return fate;
 }

@@ -2,6 +2,7 @@
 
 #include "cluster_facts.h"
 #include "log.h"
+#include "report/verdict.h"
 #include "slurm/comment.h"
 
 namespace gpugate::plugin {
@@ -91,7 +92,7 @@ class Stopper {
 
     std::string explanation(const char* action) const {
         return fmt::format("gpugate: job {} is {}, because {} failed its GPU check: {}", attempt_.job, action,
-                           attempt_.node, bare_reason(verdict_.report));
+                           attempt_.node, plain_reason(verdict_.report.reason));
     }
 
     void arm_guard(const char* action) const {

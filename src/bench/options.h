@@ -34,7 +34,7 @@ void add_bench_flags(Command& command, BenchOptions& options);
 // Throws Error if the flags contradict each other or ask for too many sizes, or the plot cannot be written.
 void validate(const BenchOptions& options);
 
-// These throw Error. A collective may also have nccl-tests' spelling, such as all_reduce_perf.
+// Throws Error. A collective may also have nccl-tests' spelling, such as all_reduce_perf.
 Collective parse_collective(std::string_view text);
 
 }  // namespace gpugate

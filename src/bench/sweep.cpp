@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/command.h"
+#include "run/budget.h"
 
 namespace gpugate {
 
@@ -28,9 +29,7 @@ int run_sweep(const BenchOptions& options, const BenchRanks& ranks) {
     return report.wrong == 0 ? 0 : 1;
 }
 
-// No working path is slower than 0.1 GB/s, or takes 50 ms over a small call.
-Seconds time_for(const BenchStep& step) {
-    return step.calls() * Seconds(0.05 + static_cast<double>(step.operation.size) / 1e8);
-}
+// No working path takes 50 ms over a small call.
+Seconds time_for(const BenchStep& step) { return step.calls() * (Seconds(0.05) + time_to_move(step.operation.size)); }
 
 }  // namespace gpugate

@@ -1,4 +1,5 @@
 #include "checks/active.h"
+#include "report/wording.h"
 
 #include <algorithm>
 

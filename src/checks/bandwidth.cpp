@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "checks/active.h"
-#include "checks/bandwidth_judge.h"
-#include "checks/links.h"
+#include "checks/teamwork.h"
 #include "run/nccl_environment.h"
 
 namespace gpugate {
@@ -54,14 +52,7 @@ class Bandwidth {
                 if (tries > 0 && session_.budget.left() < session_.budget.elapsed()) return;
                 // Waiting for old communicators to go takes half a second, so the first try does without.
                 if (tries == 1) trials_.settle(attempt->trial.team);
-                const Sample sample = run({attempt}).at(0);
-                if (sample.failure && !sample.failure->is_evidence()) {
-                    attempt->slow_only_once = tries == 0;
-                    continue;
-                }
-                ++attempt->retries;
-                if (sample.failure || sample.mismatches.count > 0 || sample.busbw > attempt->sample.busbw)
-                    attempt->sample = sample;
+                add_measurement(*attempt, run({attempt}).at(0));
             }
     }
 
@@ -87,17 +78,17 @@ class Bandwidth {
         if (passing.empty()) return;
         // A fault that comes and goes would pass without the settings too, so they must make it fail once more.
         const Sample control = run({passing[0]}).at(0);
-        const bool comes_and_goes =
-            !control.failure && control.mismatches.count == 0 && control.busbw >= passing[0]->floor.value_or(0);
+        const bool comes_and_goes = !control.went_wrong() && control.busbw >= passing[0]->floor.value_or(0);
         for (Attempt* attempt : passing) attempt->passes_without_site_settings = !comes_and_goes;
         if (comes_and_goes && !passing[0]->sample.failure) passing[0]->sample = control;
     }
 
-    std::vector<Result> judge(bool nccl_has_worked) {
+    std::vector<Result> judge() {
         Circumstances circumstances{.site_settings = site_nccl_settings(session_.environment)};
-        circumstances.crashes_everywhere = !nccl_has_worked && std::ranges::all_of(attempts_, [](const Attempt& one) {
-            return failed_with(one, Fault::crash) || failed_with(one, Fault::out_of_time);
-        });
+        circumstances.crashes_everywhere =
+            !nccl_has_worked(session_) && std::ranges::all_of(attempts_, [](const Attempt& one) {
+                return failed_with(one, Fault::crash) || failed_with(one, Fault::out_of_time);
+            });
         circumstances.has_neighbours =
             !those([](const Attempt& one) { return one.floor && is_slow(one, std::nullopt); }).empty() &&
             has_neighbours(session_);
@@ -106,10 +97,9 @@ class Bandwidth {
         std::vector<Result> results;
         for (const Attempt& attempt : attempts_) {
             circumstances.usual = usual_speed(attempts_, attempt.link);
-            Result& result = results.emplace_back(judge_bandwidth(attempt, circumstances));
-            for (const int rank : attempt.trial.team) result.gpus.push_back(session_.crew->seat(rank).gpu);
-            const bool of_the_fabric = attempt.passes_without_multicast || failed_with(attempt, Fault::not_ready);
-            result.scope = attempt.trial.team.size() == 2 && !of_the_fabric ? Scope::pair : Scope::node;
+            Result& result =
+                results.emplace_back(on_team(session_, attempt.trial.team, judge_bandwidth(attempt, circumstances)));
+            if (attempt.passes_without_multicast || failed_with(attempt, Fault::not_ready)) result.scope = Scope::node;
         }
         return results;
     }
@@ -154,8 +144,7 @@ class Bandwidth {
         const Environment usual = session_.crew->environment();
         session_.crew->restart_with(environment);
         const auto passes = [&](const Attempt* attempt, const Sample& sample) {
-            return !sample.failure && sample.mismatches.count == 0 &&
-                   (!at_full_speed || sample.busbw >= attempt->floor.value_or(0));
+            return !sample.went_wrong() && (!at_full_speed || sample.busbw >= attempt->floor.value_or(0));
         };
         std::vector<Attempt*> passing;
         if (passes(failed[0], run({failed[0]}).at(0))) {
@@ -179,7 +168,7 @@ class Bandwidth {
 }  // namespace
 
 std::vector<Result> measure_bandwidth(Session& session, const std::vector<std::vector<Team>>& rounds,
-                                      const std::vector<Floor>& floors, Bytes default_size, bool nccl_has_worked) {
+                                      const std::vector<Floor>& floors, Bytes default_size) {
     std::vector<Attempt> attempts;
     for (const auto& round : rounds)
         for (const Team& team : round) {
@@ -195,7 +184,7 @@ std::vector<Result> measure_bandwidth(Session& session, const std::vector<std::v
     bandwidth.measure_slow_ones_again();
     bandwidth.try_without_multicast();
     bandwidth.try_without_site_settings();
-    return bandwidth.judge(nccl_has_worked);
+    return bandwidth.judge();
 }
 
 }  // namespace gpugate

@@ -9,9 +9,8 @@
 namespace gpugate {
 
 // Measures a verified all-reduce on each team, round by round, and looks again at whatever did not pass before it
-// counts. One result for each team, in the order of their ranks. `nccl_has_worked` says that an earlier check has
-// shown NCCL itself to be sound.
+// counts. One result for each team, in the order of their ranks.
 std::vector<Result> measure_bandwidth(Session& session, const std::vector<std::vector<Team>>& rounds,
-                                      const std::vector<Floor>& floors, Bytes default_size, bool nccl_has_worked);
+                                      const std::vector<Floor>& floors, Bytes default_size);
 
 }  // namespace gpugate

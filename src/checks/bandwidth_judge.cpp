@@ -5,7 +5,6 @@
 #include "report/remedy.h"
 #include "report/statistics.h"
 #include "report/wording.h"
-#include "run/session.h"
 
 namespace gpugate {
 namespace {
@@ -14,8 +13,6 @@ constexpr double least_share_of_class = 0.6;
 // Published healthy results reach half their links' rate from 16 MiB on, and a misrouted node's a fifth.
 constexpr double least_share_of_links = 0.25;
 constexpr Bytes smallest_telling_size = 32'000'000;
-
-bool has_speed(const Attempt& attempt) { return !attempt.sample.failure && attempt.sample.mismatches.count == 0; }
 
 bool below_its_links(const Attempt& attempt) {
     return attempt.trial.operation.size >= smallest_telling_size &&
@@ -73,15 +70,31 @@ std::optional<double> usual_speed(const std::vector<Attempt>& attempts, const Li
     if (link.route == Route::same_gpu) return std::nullopt;
     std::vector<double> speeds;
     for (const Attempt& attempt : attempts)
-        if (has_speed(attempt) && attempt.link.name() == link.name()) speeds.push_back(attempt.sample.busbw);
+        if (!attempt.sample.went_wrong() && attempt.link.name() == link.name()) speeds.push_back(attempt.sample.busbw);
     if (speeds.size() < 2) return std::nullopt;
     return usual_of(std::move(speeds));
 }
 
 bool is_slow(const Attempt& attempt, std::optional<double> usual) {
-    if (!has_speed(attempt)) return false;
+    if (attempt.sample.went_wrong()) return false;
     if (attempt.floor) return attempt.sample.busbw < *attempt.floor;
     return below_its_links(attempt) || attempt.sample.busbw < least_share_of_class * usual.value_or(0);
+}
+
+void add_measurement(Attempt& attempt, const Sample& again) {
+    if (const auto& failure = again.failure; failure && failure->fault != Fault::hang && again.mismatches.count == 0) {
+        const bool telling = failure->is_evidence() && failure->fault != Fault::not_ready;
+        const bool repeats = attempt.earlier_failure && attempt.earlier_failure->fault != Fault::not_ready;
+        if (!telling || !repeats) {
+            if (telling) attempt.earlier_failure = failure;
+            attempt.slow_only_once = !attempt.measured_again;
+            return;
+        }
+    }
+    ++attempt.retries;
+    attempt.measured_again = true;
+    attempt.slow_only_once = false;
+    if (again.went_wrong() || again.busbw > attempt.sample.busbw) attempt.sample = again;
 }
 
 Result judge_bandwidth(const Attempt& attempt, const Circumstances& circumstances) {
@@ -94,7 +107,7 @@ Result judge_bandwidth(const Attempt& attempt, const Circumstances& circumstance
                        result.message);
     result.unit = "GB/s";
     result.limit = attempt.floor;
-    if (has_speed(attempt)) result.value = attempt.sample.busbw;
+    if (!attempt.sample.went_wrong()) result.value = attempt.sample.busbw;
     result.seconds = attempt.sample.seconds;
     result.retries = attempt.retries;
     result.ranks = attempt.trial.team;

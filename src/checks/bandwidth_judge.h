@@ -17,7 +17,8 @@ struct Attempt {
     Sample sample;
     int retries = 0;
     std::optional<Failure> earlier_failure;
-    bool slow_only_once = false;  // there was no time to measure it again
+    bool measured_again = false;
+    bool slow_only_once = false;  // it could not be measured again
     bool passes_without_multicast = false;
     bool passes_without_site_settings = false;
 };
@@ -35,6 +36,9 @@ std::optional<double> usual_speed(const std::vector<Attempt>& attempts, const Li
 
 // Whether it worked, but below the floor or far below what its links or its class lead one to expect.
 bool is_slow(const Attempt& attempt, std::optional<double> usual);
+
+// Takes in another measurement of a slow attempt. The best speed counts; a failed call or a crash only if it repeats.
+void add_measurement(Attempt& attempt, const Sample& again);
 
 // The caller sets the result's GPUs.
 Result judge_bandwidth(const Attempt& attempt, const Circumstances& circumstances);

@@ -26,9 +26,9 @@ class Collectives {
         Attempt timed =
             attempt(team_, {collective, Element::fp32, floor.size.value_or(default_deep_size)}, floor.min_busbw);
         for (const Element type : {Element::fp16, Element::bf16, Element::fp64}) {
-            if (went_wrong(timed.sample)) break;
+            if (timed.sample.went_wrong()) break;
             Attempt other = attempt(team_, {collective, type, size_for_other_types}, std::nullopt);
-            if (went_wrong(other.sample)) return other;
+            if (other.sample.went_wrong()) return other;
             if (other.earlier_failure) timed.earlier_failure = other.earlier_failure;
             timed.retries += other.retries;
             timed.sample.seconds += other.sample.seconds;
@@ -102,7 +102,7 @@ std::vector<Result> check_collectives(Session& session) {
         results.push_back(collectives.judge(attempt));
         // No GPU is to blame for fabric manager.
         const bool stalled = attempt.sample.failure && attempt.sample.failure->fault == Fault::not_ready;
-        if (!first_broken && went_wrong(attempt.sample) && !stalled && results.back().status == Status::fail)
+        if (!first_broken && attempt.sample.went_wrong() && !stalled && results.back().status == Status::fail)
             first_broken = attempt.trial.operation;
         given_up = attempt.sample.failure && attempt.sample.failure->fault != Fault::no_memory;
     }

@@ -39,8 +39,12 @@ std::optional<Result> judge_repairs(const MemoryHealth& memory) {
     return std::nullopt;
 }
 
+const Health& latest_of(const NodeGpu& gpu, const Health& before) {
+    return gpu.health_after && !gpu.health_after->lost ? *gpu.health_after : before;
+}
+
 Result judge_ecc(const NodeGpu& gpu, const Health& before, bool logged_as_contained, std::optional<double> max_rate) {
-    const Health& latest = gpu.health_after && !gpu.health_after->lost ? *gpu.health_after : before;
+    const Health& latest = latest_of(gpu, before);
     if (auto result = judge_repairs(latest.memory)) return *result;
 
     // A contained error ends only the process that met it, and the driver then asks for no recovery.
@@ -80,8 +84,8 @@ std::vector<Result> check_ecc(Session& session) {
         };
         // New errors need an Xid 94 of their own. Where the log has a gap, nothing says that there was none.
         const GpuRecord* record = session.state.find(gpu.id.uuid);
-        const bool rose =
-            gpu.earlier && growth(gpu.earlier->counters.ecc_uncorrected, health.counters.ecc_uncorrected) > 0;
+        const Counters& earlier = gpu.earlier ? gpu.earlier->counters : health.counters;
+        const bool rose = growth(earlier.ecc_uncorrected, latest_of(gpu, health).counters.ecc_uncorrected) > 0;
         const bool contained =
             !logged("95", {}) &&
             (session.kernel_log.gap() || logged("94", rose && record != nullptr ? record->tested_at : std::nullopt));

@@ -51,7 +51,7 @@ std::vector<Result> judge_node(const Session& session) {
 std::vector<Result> check_inventory(Session& session) {
     std::vector<Result> results;
     for (const NodeGpu& gpu : session.gpus) results.push_back(judge_gpu(gpu, session.settings.expect).on(gpu.id.index));
-    if (!session.monitor) return results;
+    if (!session.listed) return results;
     for (Result& result : judge_node(session)) results.push_back(std::move(result));
     return results;
 }

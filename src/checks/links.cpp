@@ -33,17 +33,21 @@ Link link_of(Session& session, const Team& team) {
     return worst.value_or(Link{});
 }
 
-NcclRanks nccl_ranks(Session& session) {
-    if (std::ranges::any_of(session.gpus, [](const NodeGpu& gpu) { return gpu.id.lost; }))
-        return {.obstacle = "NCCL cannot start while a GPU of the node is lost"};
-    if (!session.monitor) return {.obstacle = "NCCL needs NVML, which does not answer"};
+NcclRanks ranks_on_whole_gpus(Session& session, const char* why_not_slices) {
     NcclRanks found;
     std::ranges::copy_if(session.usable, std::back_inserter(found.ranks),
                          [&](int rank) { return !session.gpu(session.crew->seat(rank).gpu).id.mig; });
     if (found.ranks.size() > 1) return found;
-    if (found.ranks.size() < session.usable.size()) return {.obstacle = "NCCL does not run between MIG slices"};
+    if (found.ranks.size() < session.usable.size()) return {.obstacle = why_not_slices};
     return {.obstacle = session.job_gpus().size() == 1 && !found.ranks.empty() ? "needs two GPUs, and the job has one"
                                                                                : "fewer than two GPUs can be tested"};
+}
+
+NcclRanks nccl_ranks(Session& session) {
+    if (std::ranges::any_of(session.gpus, [](const NodeGpu& gpu) { return gpu.id.lost; }))
+        return {.obstacle = "NCCL cannot start while a GPU of the node is lost"};
+    if (!session.monitor) return {.obstacle = "NCCL needs NVML, which does not answer"};
+    return ranks_on_whole_gpus(session, "NCCL does not run between MIG slices");
 }
 
 bool has_neighbours(Session& session) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checks/checks.h"
+#include "report/statistics.h"
 
 namespace gpugate {
 namespace {
@@ -75,13 +76,12 @@ std::optional<Result> judge_load(const LoadRecord& record, const LoadExpectation
 }
 
 std::string describe_load(const LoadRecord& record) {
-    std::vector<int> clocks;
+    std::vector<double> clocks;
     for (const LoadSample& sample : record.samples)
         if (sample.clock) clocks.push_back(*sample.clock);
-    std::ranges::sort(clocks);
 
     std::vector<std::string> parts;
-    if (!clocks.empty()) parts.push_back(fmt::format("{} MHz", clocks[clocks.size() / 2]));
+    if (!clocks.empty()) parts.push_back(fmt::format("{:.0f} MHz", median_of(clocks)));
     if (const auto watts = highest(record, &LoadSample::power)) parts.push_back(fmt::format("{} W", *watts));
     if (const auto degrees = highest(record, &LoadSample::temperature)) parts.push_back(fmt::format("{} C", *degrees));
     if (const auto generation = highest(record, &LoadSample::pcie_generation))

@@ -4,6 +4,7 @@
 
 #include "checks/loopback_judge.h"
 #include "checks/teamwork.h"
+#include "run/nccl_environment.h"
 
 namespace gpugate {
 namespace {
@@ -13,8 +14,7 @@ Environment loopback_environment(Environment site, const LoopbackSettings& setti
     site = overlay(std::move(site),
                    {"NCCL_P2P_DISABLE=1", "NCCL_SHM_DISABLE=1", "NCCL_NVLS_ENABLE=0", "NCCL_MNNVL_ENABLE=0",
                     "NCCL_RAS_ENABLE=0", "NCCL_DEBUG=INFO", "NCCL_DEBUG_SUBSYS=INIT,NET,ENV", "NCCL_DEBUG_FILE="});
-    site.erase("NCCL_COMM_ID");
-    site.erase("NCCL_COMM_BLOCKING");
+    drop_unusable_nccl_settings(site);
     if (settings.gdr_level) site["NCCL_NET_GDR_LEVEL"] = *settings.gdr_level;
     return site;
 }
@@ -54,7 +54,7 @@ Sample measure_sizes(Trials& trials, const Team& team, const std::vector<Bytes>&
     Sample mean{.connected = true};
     for (const Bytes size : sizes) {
         Sample sample = trials.run({{team, {.size = size}}}).at(0);
-        if (went_wrong(sample)) return sample;
+        if (sample.went_wrong()) return sample;
         mean.busbw += sample.busbw / static_cast<double>(sizes.size());
     }
     return mean;
@@ -79,7 +79,7 @@ Result run_loopback(Session& session, const Team& team, const std::vector<RdmaPo
     std::optional<Transport> transport;
     if (!attempt.sample.failure) transport = transport_of(*session.crew, team);
 
-    if (transport && !went_wrong(attempt.sample)) {
+    if (transport && !attempt.sample.went_wrong()) {
         if (const auto problem = judge_transport(*transport, ports)) return *problem;
         const auto measure = [&] { return measure_sizes(trials, team, sizes); };
         attempt.trial.operation.size = sizes.back();

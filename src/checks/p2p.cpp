@@ -23,7 +23,7 @@ class PeerCopies {
         for (const size_t reader : {0, 1}) {
             std::vector<Task<CopyFromPeer>> copies;
             for (size_t i = 0; i < pairs.size(); ++i)
-                if (!went_wrong(samples[i]))
+                if (!samples[i].went_wrong())
                     copies.push_back({pairs[i].team[reader], {shared[2 * i + 1 - reader].value}, static_cast<int>(i)});
             const auto outcomes = session_.crew->ask(copies, patience(pairs));
             for (size_t t = 0; t < copies.size(); ++t) {
@@ -41,7 +41,7 @@ class PeerCopies {
     Patience patience(const std::vector<Trial>& pairs) const {
         Bytes most = 0;
         for (const Trial& pair : pairs) most = std::max(most, pair.operation.size);
-        const Seconds needed(5 * static_cast<double>(most) / 1e8);
+        const Seconds needed = 5 * time_to_move(most);
         const Seconds step = session_.budget.step().limit;
         return {(hang_seen_ ? std::min(step, Seconds(2)) : step) + needed};
     }
@@ -94,12 +94,8 @@ Result judge_unreachable(const Link& link) {
 }  // namespace
 
 std::vector<Result> check_p2p(Session& session) {
-    std::vector<int> ranks = session.usable;
-    std::erase_if(ranks, [&](int rank) { return session.gpu(session.crew->seat(rank).gpu).id.mig; });
-    if (ranks.size() < 2)
-        return {skip("{}", ranks.size() < session.usable.size() ? "MIG slices have no peers"
-                           : session.job_gpus().size() == 1     ? "needs two GPUs, and the job has one"
-                                                                : "fewer than two GPUs can be tested")};
+    const auto [ranks, obstacle] = ranks_on_whole_gpus(session, "MIG slices have no peers");
+    if (obstacle) return {skip("{}", *obstacle)};
     PeerCopies copies(session);
     std::vector<Attempt> attempts;
     std::vector<Result> results;

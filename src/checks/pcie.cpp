@@ -7,7 +7,7 @@ namespace {
 
 // The generation is not judged here: an idle link drops to the first to save power.
 Result judge_pcie(const NodeGpu& gpu, const Health& health, const Settings& settings) {
-    const auto [width, max_width] = health.pcie;
+    const auto [width, max_width, chip_to_chip] = health.pcie;
     const auto expected = settings.expect.pcie_width;
     const std::uint64_t replays =
         gpu.earlier ? growth(gpu.earlier->counters.pcie_replays, health.counters.pcie_replays) : 0;
@@ -20,7 +20,7 @@ Result judge_pcie(const NodeGpu& gpu, const Health& health, const Settings& sett
         return fail(remedy::reseat, "{} replays since the last check > {}", replays, *settings.max_pcie_replays)
             .softly();
     // A GPU with a chip-to-chip link to its CPU hardly uses PCIe, and has one lane.
-    if (width && !expected && width < max_width && !gpu.usage.memory_is_numa_node)
+    if (width && !expected && width < max_width && !chip_to_chip)
         return warn("reseat the GPU, or set expect.pcie_width if it is wired so", "link is x{} of x{}", *width,
                     *max_width)
             .measured(*width, std::nullopt, "lanes");

@@ -1,5 +1,5 @@
 #include "checks/checks.h"
-#include "run/survey.h"
+#include "run/claim.h"
 
 namespace gpugate {
 namespace {
@@ -7,7 +7,7 @@ namespace {
 // The grace period has passed by now: claim_gpus waits for it.
 Result judge_processes(const NodeGpu& gpu, Bytes max_used) {
     if (gpu.target->shared || gpu.id.mig) return skip("other jobs may use the GPU");
-    if (!gpu.usage.processes && !gpu.usage.used) return skip("NVML does not say what uses the GPU");
+    if (!gpu.usage.processes) return skip("NVML does not say what uses the GPU");
 
     std::vector<std::string> leftovers;
     for (const auto& [process, name, kind] : gpu.occupants)

@@ -23,8 +23,6 @@ bool nccl_has_worked(const Session& session) {
     return std::ranges::any_of(session.results, [](const Result& result) { return uses_nccl(result) && result.value; });
 }
 
-bool went_wrong(const Sample& sample) { return sample.failure || sample.mismatches.count > 0; }
-
 bool try_again(Retrier& retrier, const std::optional<Failure>& failure) {
     return failure && worth_retrying(*failure) && retrier.again(failure->fault == Fault::not_ready);
 }
@@ -34,15 +32,7 @@ void confirm(const Session& session, Attempt& attempt, std::optional<double> usu
     for (Retrier retrier(session); attempt.sample.mismatches.count == 0 && try_again(retrier, attempt.sample.failure);
          ++attempt.retries)
         attempt.earlier_failure = std::exchange(attempt.sample, measure()).failure;
-    for (int tries = 0; tries < 2 && is_slow(attempt, usual); ++tries) {
-        const Sample sample = measure();
-        if (sample.failure && sample.failure->fault != Fault::hang) {
-            attempt.slow_only_once = tries == 0;
-            return;
-        }
-        ++attempt.retries;
-        if (went_wrong(sample) || sample.busbw > attempt.sample.busbw) attempt.sample = sample;
-    }
+    for (int tries = 0; tries < 2 && is_slow(attempt, usual); ++tries) add_measurement(attempt, measure());
 }
 
 Result judge_attempt(Session& session, const Attempt& attempt, std::optional<double> usual, bool library_is_sound) {

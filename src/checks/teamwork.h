@@ -8,7 +8,7 @@
 #include "checks/bandwidth_judge.h"
 #include "checks/links.h"
 
-// What the deep checks of several GPUs together have in common.
+// What the checks of several GPUs together have in common.
 namespace gpugate {
 
 // Like nccl_ranks. Where an earlier check could not get a collective through, more of them would only fail likewise,
@@ -17,8 +17,6 @@ NcclRanks ranks_for_more_collectives(Session& session);
 
 // Whether an earlier check has shown NCCL itself to be sound.
 bool nccl_has_worked(const Session& session);
-
-bool went_wrong(const Sample& sample);
 
 // Whether there was a failure that gets another try.
 bool try_again(Retrier& retrier, const std::optional<Failure>& failure);

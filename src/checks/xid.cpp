@@ -7,11 +7,16 @@
 namespace gpugate {
 namespace {
 
+// Faults of the memory and of the power supply, which no killed process can cause.
+bool is_physical(const Xid& xid) {
+    return xid.code == "48" || xid.code == "54" || xid.code == "64" || xid.code == "95" || xid.code == "140";
+}
+
 XidClass class_of(const Xid& xid, const XidOverrides& site) {
     if (std::ranges::count(site.ignore, xid.code) > 0) return XidClass::ignore;
     if (std::ranges::count(site.application, xid.code) > 0) return XidClass::application;
     const XidClass kind = std::ranges::count(site.hardware, xid.code) > 0 ? XidClass::hardware : xid.kind;
-    return xid.while_killing ? std::min(kind, XidClass::suspect) : kind;
+    return xid.while_killing && !is_physical(xid) ? std::min(kind, XidClass::suspect) : kind;
 }
 
 std::string_view remedy_for(const Xid& xid) {

@@ -3,6 +3,7 @@
 
 #include "bench/sweep.h"
 #include "cli/command.h"
+#include "run/claim.h"
 #include "run/muster.h"
 #include "run/survey.h"
 #include "run/trials.h"
@@ -45,7 +46,7 @@ template <class Request>
 std::vector<typename Request::Reply> ask_all(Crew& crew, const Team& team, const Request& request, Patience patience) {
     std::vector<typename Request::Reply> replies;
     for (const auto& outcome : crew.ask_each(team, request, patience, true)) {
-        if (outcome.failure) throw GpuError(outcome.failure->fault, outcome.failure->message);
+        if (outcome.failure) throw GpuError(*outcome.failure);
         replies.push_back(outcome.value);
     }
     return replies;
@@ -54,8 +55,7 @@ std::vector<typename Request::Reply> ask_all(Crew& crew, const Team& team, const
 int sweep(Session& session, const BenchOptions& options) {
     Crew& crew = *session.crew;
     const Team team = crew.ranks();
-    if (const auto failure = Trials(crew, session.seed).connect({team}).at(0))
-        throw GpuError(failure->fault, failure->message);
+    if (const auto failure = Trials(crew, session.seed).connect({team}).at(0)) throw GpuError(*failure);
 
     const Bytes free =
         std::ranges::min(ask_all(crew, team, ReadFreeMemory{}, session.budget.step()), {}, &FreeMemory::free).free;

@@ -1,5 +1,6 @@
 #include "cli/command.h"
-#include "slurm/watch.h"
+#include "run/selection.h"
+#include "watch/watch.h"
 
 namespace gpugate {
 namespace {
@@ -11,8 +12,7 @@ struct Options {
 
 int watch(const Config& config, const Options& options) {
     // A watch checks the node, whichever GPUs the shell that started it has been given.
-    for (const char* variable : {"CUDA_VISIBLE_DEVICES", "SLURM_JOB_ID", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"})
-        unsetenv(variable);
+    forget_job();
     // It runs as root with nobody looking, like the plugin, and so trusts the same files.
     const Watched watched =
         watch_node(config.file().empty() ? config : Config::load(config.file(), true), options.order);

@@ -33,7 +33,7 @@ struct LoopbackSettings {
     std::optional<std::string> gdr_level;
 };
 
-// The settings of the checks of the `deep` level. docs/deep.md describes each.
+// The settings of the checks of the `deep` level. gpugate.conf(5) describes each.
 struct DeepSettings {
     PatternSettings patterns;
     ComputeSettings compute;

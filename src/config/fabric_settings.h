@@ -15,7 +15,7 @@ struct FabricFloor {
     std::optional<double> min_busbw;
 };
 
-// For gpugate-fabric. docs/fabric.md describes each.
+// For gpugate-fabric. gpugate.conf(5) describes each.
 struct FabricSettings {
     Seconds timeout{120};
     std::vector<FabricFloor> pairs;

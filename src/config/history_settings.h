@@ -8,7 +8,7 @@
 
 namespace gpugate {
 
-// What happens to a report once the check is over, and what `gpugate watch` may do. docs/history.md describes each.
+// What happens to a report once the check is over, and what `gpugate watch` may do. gpugate.conf(5) describes each.
 struct HistorySettings {
     std::vector<std::string> report_command;
     Seconds report_timeout{5};

@@ -55,7 +55,7 @@ struct Diagnosis {
     Findings findings;
     GPUGATE_FIELDS(schema, node, verdict, findings)
 
-    int exit_status() const { return verdict == Status::fail ? 1 : verdict == Status::error ? 2 : 0; }
+    int exit_status() const { return exit_status_of(verdict); }
 };
 
 // A line for each finding and one for its fix, with the gravest last.

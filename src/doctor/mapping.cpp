@@ -1,27 +1,20 @@
 #include "doctor/mapping.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "report/table.h"
+#include "slurm/hostlist.h"
 
 namespace gpugate::doctor {
 namespace {
 
 // As "/dev/nvidia[0-3,6]".
 std::string device_files(const std::vector<Gpu>& gpus) {
-    std::set<int> minors;
+    std::vector<std::string> files;
     for (const Gpu& gpu : gpus)
-        if (gpu.minor) minors.insert(*gpu.minor);
-    std::vector<std::string> ranges;
-    for (const int first : minors) {
-        if (minors.contains(first - 1)) continue;
-        int last = first;
-        while (minors.contains(last + 1)) ++last;
-        ranges.push_back(last == first ? std::to_string(first) : fmt::format("{}-{}", first, last));
-    }
-    return "/dev/nvidia" + (minors.size() == 1 ? ranges[0] : "[" + join(ranges, ",") + "]");
+        if (gpu.minor) files.push_back(fmt::format("/dev/nvidia{}", *gpu.minor));
+    return host_list(files);
 }
 
 // Slurm names a slice by its UUID, which needs no mapping, but a whole GPU beside it only by number.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/check_names.h"
 #include "config/config.h"
 
 namespace gpugate::doctor {
@@ -14,16 +15,11 @@ std::string under_profile(const Settings& settings) {
 }  // namespace
 
 std::optional<Level> first_level(const Settings& settings, const std::vector<std::string>& checks) {
-    const std::map<std::string, Level> built_in{
-#define CHECK(name, level, function) {name, Level::level},
-#include "checks/table.def"
-#undef CHECK
-    };
     std::optional<Level> first;
     for (const auto& check : checks) {
         const auto found = settings.checks.find(check);
         const CheckSettings own = found == settings.checks.end() ? CheckSettings{} : found->second;
-        const Level level = own.level.value_or(built_in.at(check));
+        const Level level = level_of(check, settings);
         if (own.severity != Severity::off && level <= settings.max_level)
             first = std::min(first.value_or(level), level);
     }

@@ -55,7 +55,7 @@ class Agent {
 
     template <class T>
     static T value_of(Outcome<T> outcome) {
-        if (outcome.failure) throw GpuError(outcome.failure->fault, outcome.failure->message);
+        if (outcome.failure) throw GpuError(*outcome.failure);
         return std::move(outcome.value);
     }
 
@@ -106,14 +106,12 @@ class Agent {
         environment_ = overlay(own_environment(), settings.environment);
 
         const Path sysroot = sysroot_of(environment_);
-        std::vector<std::string> addresses;
-        for (const Path& folder : list_folder(sysroot / "proc/driver/nvidia/gpus"))
-            addresses.push_back(folder.filename());
-        Survey found{.unknown_gpus = static_cast<int>(std::max(addresses.size(), gpus.size()) - gpus.size()),
+        const BoundGpus bound = bound_gpus(sysroot);
+        Survey found{.unknown_gpus = static_cast<int>(std::max(bound.addresses.size(), gpus.size()) - gpus.size()),
                      .busy = settings.shared_gpus,
                      .pairs = limit_of(settings.fabric.pairs, order, default_pair_size),
                      .allreduce = limit_of(settings.fabric.allreduce, order, default_allreduce_size)};
-        const auto targets = select(gpus, bound_gpus(sysroot).confined);
+        const auto targets = select(gpus, bound.confined);
         for (const Gpu& gpu : gpus) {
             if (gpu.lost) throw GpuError(Fault::device, gpu.label() + " is lost");
             const auto target = std::ranges::find(targets, gpu.index, &Target::index);
@@ -124,7 +122,7 @@ class Agent {
             }
             if (gpu.mig) throw Error("MIG is on, and NCCL cannot use its slices");
             found.busy = found.busy || target->shared;
-            found.ports.push_back({gpu, nearest_nic(sysroot, gpu.pci_bus_id, addresses)});
+            found.ports.push_back({gpu, nearest_nic(sysroot, gpu.pci_bus_id, bound.addresses)});
         }
         reaper_.dismiss(std::move(monitor), "");
         return found;
@@ -136,9 +134,7 @@ class Agent {
             environment = worker_environment(environment, Level::deep);
             environment["NCCL_HOSTID"] = fmt::format("gpugate-{}", post_.rank());
         }
-        // One would send every communicator to the same address, and the other make its calls return unfinished.
-        environment.erase("NCCL_COMM_ID");
-        environment.erase("NCCL_COMM_BLOCKING");
+        drop_unusable_nccl_settings(environment);
         // Only its log says which adapter NCCL chose.
         environment["NCCL_DEBUG"] = "INFO";
         environment.emplace("NCCL_DEBUG_SUBSYS", "INIT,NET");
@@ -153,7 +149,7 @@ class Agent {
         for (const auto& device : order.devices) seats.push_back({.device = device});
         ordinal_ = order.ordinal;
         crew_.emplace(std::move(seats), worker_settings(), true, budget_, reaper_);
-        for (const auto& [rank, failure] : crew_->start({ordinal_})) throw GpuError(failure.fault, failure.message);
+        for (const auto& [rank, failure] : crew_->start({ordinal_})) throw GpuError(failure);
     }
 
     void dismiss(Seconds limit) {

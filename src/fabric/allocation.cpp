@@ -4,7 +4,7 @@
 #include <climits>
 #include <numeric>
 
-#include "fabric/host_list.h"
+#include "slurm/hostlist.h"
 
 namespace gpugate::fabric {
 namespace {

@@ -12,12 +12,12 @@
 namespace gpugate::fabric {
 namespace {
 
-// The charge as the drain path, and later the node's own history, expect it.
+// The charge as the drain path expects it.
 Report drain_report(const Charge& charge, const NodeEntry& node) {
     Report report{.verdict = Status::fail,
                   .node = node.name,
                   .reason = make_reason("network " + charge.describe_part(), charge.remedy),
-                  .check = "network",
+                  .check = network_check,
                   .remedy = charge.remedy,
                   .soft = charge.soft,
                   .time = unix_time()};

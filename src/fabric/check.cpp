@@ -4,9 +4,9 @@
 #include <climits>
 
 #include "config/floor.h"
-#include "fabric/host_list.h"
 #include "fabric/search_judge.h"
 #include "fabric/teams.h"
+#include "slurm/hostlist.h"
 
 namespace gpugate::fabric {
 namespace {

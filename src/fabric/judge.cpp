@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "report/wording.h"
-#include "run/session.h"
 
 namespace gpugate::fabric {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "fabric/host_list.h"
 #include "report/wording.h"
+#include "slurm/hostlist.h"
 
 namespace gpugate::fabric {
 namespace {

@@ -5,8 +5,8 @@
 #include "bench/sweep.h"
 #include "fabric/announce.h"
 #include "fabric/check.h"
-#include "fabric/host_list.h"
 #include "fabric/teams.h"
+#include "slurm/hostlist.h"
 
 namespace gpugate::fabric {
 namespace {

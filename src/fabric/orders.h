@@ -11,9 +11,8 @@
 // What rank 0 tells the ranks, itself among them, and what they answer.
 namespace gpugate::fabric {
 
-enum class Step { hello, survey, open, invite, join, leave, warm_up, time, room, sweep, dismiss, exit };
-GPUGATE_NAMES(Step, "hello", "survey", "open", "invite", "join", "leave", "warm-up", "time", "room", "sweep", "dismiss",
-              "exit")
+enum class Step { survey, open, invite, join, leave, warm_up, time, room, sweep, dismiss, exit };
+GPUGATE_NAMES(Step, "survey", "open", "invite", "join", "leave", "warm-up", "time", "room", "sweep", "dismiss", "exit")
 
 // The network adapter of a GPU.
 struct Nic {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "fabric/host_list.h"
 #include "report/verdict.h"
 #include "report/wording.h"
+#include "slurm/hostlist.h"
 
 namespace gpugate::fabric {
 namespace {

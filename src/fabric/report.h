@@ -40,7 +40,7 @@ struct Charge {
     bool only_slow = false;
     GPUGATE_FIELDS(status, culprit, suspects, rails, parts, message, remedy, drains, soft)
 
-    // The part and what it did, without the node: "NIC mlx5_1 of GPU 1 (serial 165): 11.2 < 30 GB/s with n[1-2]".
+    // The part and what it did, without the node: "rail 1, NIC mlx5_1 of GPU 1 (serial 165): 11.2 < 30 GB/s, ...".
     std::string describe_part() const;
     std::string describe() const;
 };

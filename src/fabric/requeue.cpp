@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "fabric/host_list.h"
 #include "slurm/hostlist.h"
 
 namespace gpugate::fabric {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "fabric/host_list.h"
+#include "slurm/hostlist.h"
 
 namespace gpugate::fabric {
 namespace {

@@ -13,9 +13,6 @@ constexpr Seconds timed_span{0.1};
 constexpr double fewest_iterations = 3;
 constexpr double most_iterations = 100;
 
-// No working path is slower than 0.1 GB/s.
-Seconds time_to_move(Bytes size, int calls) { return Seconds(static_cast<double>(size) * calls / 1e8); }
-
 Seconds average_time(const std::vector<Reply>& replies) {
     Seconds sum{};
     for (const Reply& reply : replies) sum += reply.reading.each;
@@ -127,7 +124,7 @@ std::vector<Measurement> Teams::measure_once(const std::vector<Team>& teams, Byt
         std::map<const Run*, int> numbers;
         for (const Run& run : runs)
             if (run.measurement.has_speed()) numbers[&run] = communicators_.at(run.team);
-        step(runs, patience(runs, budget_.step(), time_to_move(size, calls)), [&](const Run& run, size_t) {
+        step(runs, patience(runs, budget_.step(), calls * time_to_move(size)), [&](const Run& run, size_t) {
             return Order{.step = kind,
                          .collective = TimeCollective{numbers.at(&run), operation, seed, run.measurement.iterations}};
         });
@@ -177,14 +174,14 @@ void Teams::release(const std::vector<Team>& teams) {
 int Teams::communicator(const Team& team) {
     std::vector<Run> runs{{team}};
     connect(runs);
-    if (const auto& failure = runs[0].measurement.failure) throw GpuError(failure->fault, failure->message);
+    if (const auto& failure = runs[0].measurement.failure) throw GpuError(*failure);
     return communicators_.at(team);
 }
 
 std::vector<Reply> Teams::ask(const Team& team, const Order& order, Patience patience) {
     std::vector<Run> runs{{team}};
     step(runs, patience, [&](const Run&, size_t) { return order; });
-    if (const auto& failure = runs[0].measurement.failure) throw GpuError(failure->fault, failure->message);
+    if (const auto& failure = runs[0].measurement.failure) throw GpuError(*failure);
     return std::move(runs[0].replies);
 }
 

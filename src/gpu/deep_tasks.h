@@ -56,11 +56,10 @@ struct StartGemms {
 Done perform(const StartGemms& request, Rank& rank);
 
 struct GemmReading {
-    int calls = 0;
     double operations = 0;
     Seconds time{};  // without the comparisons
     Mismatches mismatches;
-    GPUGATE_FIELDS(calls, operations, time, mismatches)
+    GPUGATE_FIELDS(operations, time, mismatches)
 };
 struct FinishGemms {
     using Reply = GemmReading;
@@ -136,10 +135,9 @@ enum class SubcommCase { split, three_alive, interleaved, configured, non_blocki
 GPUGATE_NAMES(SubcommCase, "split", "three-alive", "interleaved", "configured", "non-blocking", "recreated", "subset")
 
 struct SubcommReading {
-    int collectives = 0;  // that this rank verified
     Mismatches mismatches;
     std::optional<Collective> wrong;  // the first that had any
-    GPUGATE_FIELDS(collectives, mismatches, wrong)
+    GPUGATE_FIELDS(mismatches, wrong)
 };
 // For every rank of the parent communicator.
 struct RunSubcommCase {

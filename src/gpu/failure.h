@@ -40,6 +40,7 @@ struct Failure {
 class GpuError : public std::exception {
   public:
     GpuError(Fault fault, std::string message) : failure_{fault, std::move(message)} {}
+    explicit GpuError(Failure failure) : failure_(std::move(failure)) {}
     const Failure& failure() const { return failure_; }
     const char* what() const noexcept override { return failure_.message.c_str(); }
 

@@ -57,10 +57,11 @@ class GemmLoad {
 
     GemmReading finish() {
         const std::vector<Seconds> laps = stopwatch_.value().laps();
-        GemmReading reading{.calls = static_cast<int>(laps.size() / 2), .mismatches = device_.take_mismatches()};
+        const auto calls = static_cast<int>(laps.size() / 2);
+        GemmReading reading{.mismatches = device_.take_mismatches()};
         for (size_t i = 0; i < laps.size(); i += 2) reading.time += laps[i];
-        reading.operations = 2.0 * side * side * gemm_.depth * reading.calls;
-        each_ = stopwatch_->elapsed() / reading.calls;
+        reading.operations = 2.0 * side * side * gemm_.depth * calls;
+        each_ = stopwatch_->elapsed() / calls;
         return reading;
     }
 

@@ -32,4 +32,12 @@ struct Gpu {
     }
 };
 
+// The model by which a node's profile is chosen: that of its first GPU that answers.
+inline std::optional<std::string> node_model(const std::vector<Gpu>& gpus) {
+    const Gpu* first = nullptr;
+    for (const Gpu& gpu : gpus)
+        if (!gpu.lost && !gpu.name.empty() && (first == nullptr || gpu.index < first->index)) first = &gpu;
+    return first == nullptr ? std::nullopt : std::optional(first->name);
+}
+
 }  // namespace gpugate

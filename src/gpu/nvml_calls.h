@@ -20,6 +20,7 @@ const Library& library();
 // Null if the GPU is lost.
 nvmlDevice_t device(int index);
 std::optional<std::uint64_t> field(nvmlDevice_t gpu, unsigned id, unsigned scope = 0);
+inline bool has_chip_to_chip_link(nvmlDevice_t gpu) { return field(gpu, NVML_FI_DEV_C2C_LINK_COUNT).value_or(0) > 0; }
 std::string error_text(nvmlReturn_t code);
 
 template <class Function, class... Args>

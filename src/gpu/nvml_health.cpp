@@ -159,7 +159,8 @@ Health perform(const ReadHealth& request) {
     nvmlDevice_t gpu = nvml::device(request.index);
     health.nvlink = read_nvlink(gpu);
     health.pcie = {.width = NVML_READ(unsigned, nvmlDeviceGetCurrPcieLinkWidth, gpu),
-                   .max_width = NVML_READ(unsigned, nvmlDeviceGetMaxPcieLinkWidth, gpu)};
+                   .max_width = NVML_READ(unsigned, nvmlDeviceGetMaxPcieLinkWidth, gpu),
+                   .chip_to_chip = nvml::has_chip_to_chip_link(gpu)};
     health.clocks = read_clocks(gpu);
     health.fabric = read_fabric(gpu);
     if (const auto mode = NVML_READ(nvmlEnableState_t, nvmlDeviceGetPersistenceMode, gpu))

@@ -102,7 +102,7 @@ Usage perform(const ReadUsage& request) {
     if (mode != NVML_COMPUTEMODE_DEFAULT)
         usage.mode = mode == NVML_COMPUTEMODE_PROHIBITED ? ComputeMode::prohibited : ComputeMode::exclusive;
     // Only a GPU with a chip-to-chip link to its CPU can lend its memory to the kernel.
-    usage.memory_is_numa_node = nvml::field(device, NVML_FI_DEV_C2C_LINK_COUNT).value_or(0) > 0;
+    usage.memory_is_numa_node = nvml::has_chip_to_chip_link(device);
     return usage;
 }
 

@@ -59,7 +59,6 @@ struct MemoryHealth {
     std::optional<Recovery> recovery;
     GPUGATE_FIELDS(remap_pending, remap_failed, retirement_pending, retired_pages, sram_threshold_exceeded,
                    repair_pending, recovery)
-    bool operator==(const MemoryHealth&) const = default;
 };
 
 struct NvlinkHealth {
@@ -73,7 +72,8 @@ struct NvlinkHealth {
 struct PcieHealth {
     std::optional<int> width;
     std::optional<int> max_width;
-    GPUGATE_FIELDS(width, max_width)
+    bool chip_to_chip = false;  // it has a faster link to its CPU
+    GPUGATE_FIELDS(width, max_width, chip_to_chip)
 };
 
 // Bits of ClockHealth::events.

@@ -116,7 +116,6 @@ class SubcommRun {
     void verify() {
         for (const Pending& call : pending_) {
             const Mismatches found = call.exchange.value().verify();
-            ++reading.collectives;
             if (found.count == 0 || reading.wrong) continue;
             reading.mismatches = found;
             reading.wrong = call.collective;

@@ -43,7 +43,7 @@ std::vector<std::vector<int>> find_slow_pairs(const NodeMeasurements& node, std:
         std::vector<double> medians;
         for (const auto& team : teams) medians.push_back(median_of(team.second));
         // One bad GPU among three slows two pairs of the three.
-        const double usual = quantile_of(medians, 0.75);
+        const double usual = usual_of(medians);
         std::vector<std::vector<int>> slow;
         for (const auto& [team, values] : teams)
             if (median_of(values) < least_agreeing_share * usual) slow.push_back(team);

@@ -4,7 +4,7 @@
 #include "history/digest.h"
 #include "history/replay.h"
 #include "history/stock.h"
-#include "slurm/watch.h"
+#include "watch/watch.h"
 
 // What the commands print with --json, in one file because the JSON library is slow to compile.
 namespace gpugate {

@@ -4,6 +4,7 @@
 
 #include "history/dates.h"
 #include "ledger/store.h"
+#include "run/selection.h"
 #include "run/survey.h"
 
 namespace gpugate {
@@ -37,8 +38,7 @@ std::string index_of(const Gpu& gpu) { return gpu.index < 0 ? "" : std::to_strin
 
 Stock take_stock(const Config& config, bool with_readings) {
     // The list is the node's, whichever GPUs this shell has been given.
-    for (const char* variable : {"CUDA_VISIBLE_DEVICES", "SLURM_JOB_ID", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"})
-        unsetenv(variable);
+    forget_job();
     Session session(config, {.level = Level::passive});
     survey(session, config);
     if (!session.obstacles.empty())

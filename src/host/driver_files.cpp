@@ -30,6 +30,7 @@ BoundGpus bound_gpus(const Path& sysroot) {
                 facts[line.substr(0, colon)] = printable(trim(line.substr(colon + 1)));
         const auto address = pci_address(folder.filename().string());
         if (!address || facts["GPU Excluded"] == "Yes" || facts["Blacklisted"] == "Yes") continue;
+        bound.addresses.push_back(*address);
 
         // What the driver does not know, it writes with question marks.
         const Gpu gpu{.uuid = contains(facts["GPU UUID"], "?") ? "" : facts["GPU UUID"],

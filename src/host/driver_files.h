@@ -10,7 +10,8 @@
 namespace gpugate {
 
 struct BoundGpus {
-    std::vector<Gpu> gpus;  // with an address, and perhaps a name, UUID and minor
+    std::vector<Gpu> gpus;               // with an address, and perhaps a name, UUID and minor
+    std::vector<std::string> addresses;  // of those, and of any that this process may not open
     // There are more, which this process may not open: it is in a container, or in a job's control group.
     bool confined = false;
 };

@@ -19,7 +19,6 @@ struct Episode {
 
 // A GPU that was found at an address.
 struct Fitting {
-    std::string address;
     std::string gpu;  // its tracking name
     double since = 0;
 };

@@ -42,7 +42,7 @@ std::vector<Baseline> Ledger::baselines(const std::string& gpu) {
 std::vector<Fitting> Ledger::fittings(const std::string& address) {
     auto rows = database_.prepare("SELECT gpu, since FROM fittings WHERE address = ? ORDER BY fitting DESC LIMIT 2");
     std::vector<Fitting> found;
-    for (rows.with(address); rows.step();) found.push_back({address, rows.text(0), rows.real(1)});
+    for (rows.with(address); rows.step();) found.push_back({rows.text(0), rows.real(1)});
     return found;
 }
 

@@ -6,6 +6,8 @@ namespace gpugate {
 
 constexpr std::string_view reason_prefix = "gpugate: ";
 constexpr size_t longest_reason = 200;
+// Report::check of a drain by gpugate-fabric, which has no results.
+constexpr const char* network_check = "network";
 
 // Derives verdict, reason, culprits, check, remedy, soft and stops_job from the results.
 void conclude(Report& report);

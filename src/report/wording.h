@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "gpu/failure.h"
 #include "report/result.h"
 #include "report/table.h"
 
@@ -21,5 +22,9 @@ std::string describe_wrong_words(std::uint64_t count, std::uint64_t first, std::
 
 // The warning for what failed with this message, and then passed.
 Result warn_of_first_try(const std::string& message);
+
+// The result for a request that failed: `fail` if that is evidence against the node, with this remedy unless the
+// failure has one of its own; `skip` if time ran out; else `error`.
+Result result_of(const Failure& failure, std::string_view remedy);
 
 }  // namespace gpugate

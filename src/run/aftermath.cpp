@@ -18,7 +18,7 @@ Aftermath judge_aftermath(const Report& report, const JobStart* start, bool fail
     const auto answer = [&](Finding finding, const std::string& message) {
         return Aftermath{finding, failed, printable(message, 300)};
     };
-    const std::string reason = report.reason.substr(std::min(reason_prefix.size(), report.reason.size()));
+    const std::string reason = plain_reason(report.reason);
     const bool sound_at_start = start != nullptr && start->passed;
 
     if (any([](const Result& result) { return result.status == Status::fail && !result.soft && !result.outside_job; }))

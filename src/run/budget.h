@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "common/clock.h"
+#include "common/units.h"
 
 namespace gpugate {
 
@@ -12,6 +13,9 @@ struct Patience {
     Seconds limit{};
     bool starting = false;  // the driver or NCCL is starting: slow is not hung
 };
+
+// No working path is slower than 0.1 GB/s.
+inline Seconds time_to_move(Bytes size) { return Seconds(static_cast<double>(size) / 1e8); }
 
 // The clock of one check. Start-up has an allowance of its own, so a check never takes longer than the two together.
 class Budget {

@@ -1,8 +1,9 @@
+#include "run/claim.h"
+
 #include <algorithm>
 #include <thread>
 
 #include "host/procfs.h"
-#include "run/survey.h"
 
 namespace gpugate {
 namespace {
@@ -77,10 +78,9 @@ bool lock(Session& session, const NodeGpu& gpu) {
 }  // namespace
 
 Bytes unexplained_memory(const Usage& usage) {
-    if (!usage.used || usage.memory_is_numa_node) return 0;
+    if (!usage.used || !usage.processes || usage.memory_is_numa_node) return 0;
     Bytes left = *usage.used;
-    for (const auto& process : usage.processes.value_or(std::vector<GpuProcess>{}))
-        left -= std::min(left, process.memory.value_or(left));
+    for (const auto& process : *usage.processes) left -= std::min(left, process.memory.value_or(left));
     return left;
 }
 

@@ -41,7 +41,8 @@ void Crew::spawn(int rank) {
     if (member(rank).worker || budget_.left(true) <= Seconds(0)) return;
     // In exclusive mode a GPU takes no context while its last one lives.
     reaper_.wait(std::min(budget_.step().limit, std::max(budget_.left(), Seconds(1))));
-    if (std::ranges::count(reaper_.stuck(), seat(rank).device, &StuckWorker::uuid) > 0) return;
+    const auto in_the_way = [&](const StuckWorker& one) { return one.uuid == seat(rank).device && one.still_there(); };
+    if (std::ranges::any_of(reaper_.stuck(), in_the_way)) return;
 
     Environment environment = environment_;
     environment["CUDA_VISIBLE_DEVICES"] = join(visible_from(seat(rank), seats_), ",");

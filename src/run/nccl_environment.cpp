@@ -23,11 +23,14 @@ Environment settings_in_file(const Environment& site) {
 
 }  // namespace
 
+void drop_unusable_nccl_settings(Environment& environment) {
+    environment.erase("NCCL_COMM_ID");
+    environment.erase("NCCL_COMM_BLOCKING");
+}
+
 Environment worker_environment(Environment site, Level level) {
     for (const auto& [name, value] : forced()) site[name] = value;
-    // One would send every communicator to the same address, and the other make its calls return unfinished.
-    site.erase("NCCL_COMM_ID");
-    site.erase("NCCL_COMM_BLOCKING");
+    drop_unusable_nccl_settings(site);
     site.emplace("NCCL_DEBUG", "WARN");
     // One work queue takes a third off the time to make a context, and the light levels use one stream.
     if (level < Level::deep) site["CUDA_DEVICE_MAX_CONNECTIONS"] = "1";

@@ -8,6 +8,9 @@
 
 namespace gpugate {
 
+// NCCL_COMM_ID would send every communicator to one address, and NCCL_COMM_BLOCKING make calls return unfinished.
+void drop_unusable_nccl_settings(Environment& environment);
+
 // The environment of workers that test one node: NCCL is kept off the network, and otherwise as the site has it.
 Environment worker_environment(Environment site, Level level);
 

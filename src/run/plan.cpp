@@ -22,15 +22,6 @@ std::vector<PlannedCheck> all_checks(const Settings& settings) {
     return checks;
 }
 
-// The level at which a check runs, which the site can change.
-Level level_of(const PlannedCheck& check, const Settings& settings) {
-    if (const auto site = std::ranges::find(settings.site_checks, check.name, &SiteCheck::name);
-        site != settings.site_checks.end())
-        return site->level;
-    const auto own = settings.checks.find(check.name);
-    return own == settings.checks.end() ? check.level : own->second.level.value_or(check.level);
-}
-
 bool passed_lately(Session& session) {
     if (session.settings.recheck_after <= Seconds(0) || session.kernel_log.gap() || session.job_gpus().empty())
         return false;
@@ -64,7 +55,7 @@ Level choose_level(Session& session) {
     const Settings& settings = session.settings;
     if (!order.only.empty() && !order.level) {
         Level highest = Level::passive;
-        for (const auto& check : plan_checks(session)) highest = std::max(highest, level_of(check, settings));
+        for (const auto& check : plan_checks(session)) highest = std::max(highest, level_of(check.name, settings));
         return highest;
     }
     if (order.hook == Hook::manual || order.hook == Hook::watch) return order.level.value_or(settings.level);
@@ -83,7 +74,7 @@ std::vector<PlannedCheck> plan_checks(const Session& session) {
     const auto& only = session.order.only;
     std::vector<PlannedCheck> checks = all_checks(session.settings);
     std::erase_if(checks, [&](const PlannedCheck& check) {
-        return only.empty() ? level_of(check, session.settings) > session.level
+        return only.empty() ? level_of(check.name, session.settings) > session.level
                             : std::ranges::count(only, check.name) == 0;
     });
     return checks;

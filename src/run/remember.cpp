@@ -19,6 +19,9 @@ bool passed(const Report& report) {
            std::ranges::count(report.results, Status::error, &Result::status) == 0;
 }
 
+// Growth is measured from the last check that judged it.
+bool judged_counters(const Session& session) { return session.order.only.empty(); }
+
 GpuRecord& record_for(NodeState& state, const Gpu& gpu) {
     // Another GPU at its address has been swapped out.
     std::erase_if(state.gpus, [&](const GpuRecord& one) {
@@ -37,8 +40,10 @@ void remember_gpus(NodeState& state, Session& session, const Report& report) {
         record.gpu = gpu.id;
         record.seen = true;
         record.most_nvlinks = std::max(record.most_nvlinks, gpu.health->nvlink.up.value_or(0));
+        if (gpu.target && !record.sample) record.sample = latest_sample(gpu);
         // Another GPU's growth is kept for its own check to warn of, unless it may have been what failed this one.
-        if (gpu.target || report.verdict == Status::fail) record.sample = latest_sample(gpu);
+        if (judged_counters(session) && (gpu.target || report.verdict == Status::fail))
+            record.sample = latest_sample(gpu);
         if (!gpu.target) continue;
         if (!passed(report)) record.last_pass.reset();
         if (!thorough || !gpu.unavailable.empty()) continue;
@@ -86,7 +91,8 @@ void remember(Session& session, const Report& report) {
         if (passed(report) && report.verdict != Status::fail)
             state.cleared_at = std::max(state.cleared_at, session.state.cleared_at);
         for (const RdmaPort& port : session.ports)
-            if (port.times_down) state.times_down[port.name] = *port.times_down;
+            if (port.times_down && (judged_counters(session) || !state.times_down.contains(port.name)))
+                state.times_down[port.name] = *port.times_down;
         std::erase_if(state.stuck, [](const StuckWorker& worker) { return !worker.still_there(); });
         state.stuck.insert(state.stuck.end(), session.reaper.stuck().begin(), session.reaper.stuck().end());
         remember_gpus(state, session, report);

@@ -89,4 +89,9 @@ std::vector<Target> select_by_environment(const Environment& environment, const 
     return targets;
 }
 
+void forget_job() {
+    for (const char* variable : {"CUDA_VISIBLE_DEVICES", "SLURM_JOB_ID", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"})
+        unsetenv(variable);
+}
+
 }  // namespace gpugate

@@ -22,4 +22,7 @@ std::vector<Target> select_named(const std::vector<std::string>& names, const st
 // says that only the job's GPUs can be seen anyway. Throws Error where there is any doubt.
 std::vector<Target> select_by_environment(const Environment& environment, const std::vector<Gpu>& gpus, bool confined);
 
+// Removes the job and its GPUs from this process's environment, so that all the node's GPUs are selected.
+void forget_job();
+
 }  // namespace gpugate

@@ -6,6 +6,7 @@
 #include "config/bound_model.h"
 #include "host/procfs.h"
 #include "report/remedy.h"
+#include "report/wording.h"
 
 namespace gpugate {
 namespace {
@@ -76,19 +77,6 @@ void Session::lose_monitor(const Failure& failure) {
         failure.fault != Fault::hang && failure.fault != Fault::crash && failure.fault != Fault::slow_start;
     obstacles.push_back(result_of({failure.fault, (names_itself ? "" : "NVML ") + failure.message}, remedy::reboot));
     reaper.kill(std::move(monitor), "");
-}
-
-Result result_of(const Failure& failure, std::string_view remedy) {
-    switch (failure.fault) {
-        case Fault::out_of_time: return skip("{}", failure.message);
-        case Fault::library: return error(remedy::libraries, "{}", failure.message);
-        case Fault::usage: return error(remedy::setup, "{}", failure.message);
-        case Fault::slow_start: return error("turn persistence mode on, or raise init_timeout", "{}", failure.message);
-        case Fault::no_driver: return fail("load the NVIDIA driver", "{}", failure.message);
-        case Fault::mismatch: return fail("reboot, or reload the driver", "{}", failure.message);
-        case Fault::not_ready: return fail(remedy::fabric_manager, "{}", failure.message);
-        default: return fail(remedy, "{}", failure.message);
-    }
 }
 
 }  // namespace gpugate

@@ -72,7 +72,8 @@ struct Session {
     std::vector<NodeGpu> gpus;
     std::vector<Gpu> removed;  // see Roster
     bool confined = false;     // see BoundGpus
-    // Set when the GPUs could not be listed or chosen. It is reported whatever checks were asked for.
+    bool listed = false;       // by NVML, so that `gpus` and `driver` are certain
+    // Trouble that belongs to no check, such as GPUs that cannot be listed. It is reported whatever was asked for.
     std::vector<Result> obstacles;
     bool fabric_not_ready = false;
 
@@ -100,9 +101,5 @@ struct Session {
     }
     void lose_monitor(const Failure& failure);
 };
-
-// The result for a request that failed: `fail` if that is evidence against the node, with this remedy unless the
-// failure has one of its own; `skip` if time ran out; else `error`.
-Result result_of(const Failure& failure, std::string_view remedy);
 
 }  // namespace gpugate

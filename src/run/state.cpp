@@ -15,7 +15,7 @@ const GpuRecord* NodeState::find(const std::string& uuid) const {
 NodeState load_state(const Path& state_dir, const std::string& boot_id) {
     NodeState saved;
     try {
-        saved = decode<NodeState>(read_file(state_dir / "node.json"));
+        saved = decode<NodeState>(read_file(state_file(state_dir)));
     } catch (const Error&) {
         return {.boot_id = boot_id};
     }
@@ -28,11 +28,11 @@ NodeState load_state(const Path& state_dir, const std::string& boot_id) {
 
 void update_state(const Path& state_dir, const std::string& boot_id, const std::function<void(NodeState&)>& change) {
     Locks locks(state_dir);
-    if (!locks.acquire("state", Seconds(2))) throw Error("another check holds {}", (state_dir / "node.json").string());
+    if (!locks.acquire("state", Seconds(2))) throw Error("another check holds {}", state_file(state_dir).string());
     NodeState state = load_state(state_dir, boot_id);
     change(state);
     // Only for root: it holds the names of users' processes, from the kernel log.
-    write_atomically(state_dir / "node.json", encode(state), 0600);
+    write_atomically(state_file(state_dir), encode(state), 0600);
 }
 
 }  // namespace gpugate

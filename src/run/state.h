@@ -61,6 +61,8 @@ struct NodeState {
     const GpuRecord* find(const std::string& uuid) const;
 };
 
+inline Path state_file(const Path& state_dir) { return state_dir / "node.json"; }
+
 // Without what an earlier boot left.
 NodeState load_state(const Path& state_dir, const std::string& boot_id);
 // Loads, changes and saves it, under a lock. Throws Error.

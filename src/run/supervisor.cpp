@@ -6,6 +6,7 @@
 #include "report/remedy.h"
 #include "report/verdict.h"
 #include "run/aftermath.h"
+#include "run/claim.h"
 #include "run/muster.h"
 #include "run/plan.h"
 #include "run/remember.h"
@@ -110,6 +111,7 @@ void look_again(Session& session, const std::vector<PlannedCheck>& plan) {
 void note_stuck_workers(Session& session) {
     for (const auto* list : {&std::as_const(session.state.stuck), &session.reaper.stuck()})
         for (const StuckWorker& worker : *list) {
+            if (!worker.still_there()) continue;
             Result result = fail(remedy::reboot, "the driver hangs: process {} cannot be killed", worker.pid);
             const auto gpu = std::ranges::find_if(
                 session.gpus, [&](const NodeGpu& one) { return !worker.uuid.empty() && one.id.uuid == worker.uuid; });

@@ -106,14 +106,13 @@ void survey(Session& session, const Config& config) {
     const Outcome<Inventory> inventory = stuck ? Outcome<Inventory>{} : await_inventory(session);
     // Read again, because NVML loads the driver and makes its device files if nothing has yet.
     const BoundGpus bound = bound_gpus(session.sysroot);
-    const bool listed = !stuck && !inventory.failure;
+    const bool listed = session.listed = !stuck && !inventory.failure;
     Roster roster =
         listed ? take_roster(inventory.value.gpus, bound, session.state.gpus) : Roster{presumed_gpus(session, bound)};
     session.driver = listed ? inventory.value.driver : kernel_module_version(session.sysroot);
     session.confined = bound.confined;
     session.removed = std::move(roster.removed);
-    const auto named = std::ranges::find_if(roster.gpus, [](const Gpu& gpu) { return !gpu.lost && !gpu.name.empty(); });
-    if (named != roster.gpus.end()) session.apply_settings(config, named->name);
+    if (const auto model = node_model(roster.gpus)) session.apply_settings(config, *model);
 
     if (inventory.failure) note_failed_inventory(session, *inventory.failure);
     if (listed && roster.gpus.empty())

@@ -11,9 +11,6 @@ constexpr Seconds timed_span{0.020};
 constexpr double fewest_iterations = 2;
 constexpr double most_iterations = 200;
 
-// No working path is slower than 0.1 GB/s.
-Seconds time_to_move(Bytes size) { return Seconds(static_cast<double>(size) / 1e8); }
-
 }  // namespace
 
 // Until something has hung, a busy host gets the benefit of the doubt. After that the node has failed anyway, and

@@ -18,10 +18,12 @@ struct Trial {
 
 struct Sample {
     std::optional<Failure> failure;
-    bool connected = false;  // a failure came after the first collective had worked
+    bool connected = false;  // its first collective worked
     Mismatches mismatches;
     double busbw = 0;
     Seconds seconds{};  // all that the trial took
+
+    bool went_wrong() const { return failure || mismatches.count > 0; }
 };
 
 class Trials {

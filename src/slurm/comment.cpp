@@ -85,8 +85,7 @@ std::string make_note(int restarts, const std::string& node, const std::string& 
 }
 
 std::string make_stop_note(int restarts, const std::string& node, const std::string& check, const std::string& reason) {
-    const size_t start = reason.starts_with(reason_prefix) ? reason_prefix.size() : 0;
-    return make_note(restarts, node, fmt::format("stopped by {}: {}", check, reason.substr(start)));
+    return make_note(restarts, node, fmt::format("stopped by {}: {}", check, plain_reason(reason)));
 }
 
 std::string make_fault_note(int restarts, const std::string& node, const std::string& check, const std::string& text) {

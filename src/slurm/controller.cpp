@@ -149,6 +149,12 @@ CommandResult Controller::run_lines(const std::string& lines) const {
     return run_command({find_tool("scontrol")}, environment_, longest_try, lines);
 }
 
+const NodeRow& row_of(const std::vector<NodeRow>& nodes, const std::string& name) {
+    const auto row = std::ranges::find(nodes, name, &NodeRow::name);
+    if (row == nodes.end()) throw Error("Slurm has no node {} in any partition", printable(name, 60));
+    return *row;
+}
+
 std::vector<NodeRow> Controller::nodes() const {
     return parse_node_rows(run("sinfo", {"--noheader", "--all", "--Node", node_format}));
 }
@@ -156,9 +162,7 @@ std::vector<NodeRow> Controller::nodes() const {
 NodeRow Controller::node(const std::string& name) const {
     const auto rows =
         parse_node_rows(run("sinfo", {"--noheader", "--all", "--Node", "--nodes=" + one_node(name), node_format}));
-    const auto row = std::ranges::find(rows, name, &NodeRow::name);
-    if (row == rows.end()) throw Error("Slurm has no node {} in any partition", name);
-    return *row;
+    return row_of(rows, name);
 }
 
 void Controller::drain(const std::string& node, const std::string& reason) const {

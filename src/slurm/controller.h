@@ -20,9 +20,11 @@ struct NodeRow {
 
     bool drained() const { return flags.contains("drain"); }
     bool out_of_service() const { return drained() || state == "down" || flags.contains("fail"); }
-    bool reserved() const { return flags.contains("reserved") || in_maintenance(); }
     bool in_maintenance() const { return flags.contains("maintenance") || flags.contains("maint"); }
 };
+
+// Throws Error if the node is not among them.
+const NodeRow& row_of(const std::vector<NodeRow>& nodes, const std::string& name);
 
 struct JobRow {
     std::string id;  // the number that its prolog sees
@@ -41,8 +43,8 @@ struct JobRow {
     bool is_running(int attempt) const;
 };
 
-// Talks to slurmctld through Slurm's own commands, because libslurm's API changes with every release. Each call is
-// tried a few times, each time within a limit, and then throws Error.
+// Talks to slurmctld through Slurm's own commands, because libslurm's API changes with every release. Each try has a
+// time limit, and a call whose last try fails throws Error.
 class Controller {
   public:
     // Of `environment`, only SLURM_CONF and SLURM_CONF_SERVER reach the commands.

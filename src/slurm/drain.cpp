@@ -33,12 +33,6 @@ Drain limited(const std::string& node, const std::string& why) {
     return {Outcome::limited, fmt::format("{} is NOT drained: drain_limit is reached: {}", node, why)};
 }
 
-const NodeRow& row_of(const std::vector<NodeRow>& nodes, const std::string& name) {
-    const auto row = std::ranges::find(nodes, name, &NodeRow::name);
-    if (row == nodes.end()) throw Error("Slurm has no node {} in any partition", printable(name, 60));
-    return *row;
-}
-
 // One node's drain, from the first query to the last.
 class Drainer {
   public:

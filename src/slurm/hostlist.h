@@ -12,4 +12,7 @@ std::vector<std::string> expand_hostlist(std::string_view list);
 
 bool hostlist_contains(std::string_view list, std::string_view name);
 
+// The other way round, as "gpu[01-03,07],login".
+std::string host_list(const std::vector<std::string>& names);
+
 }  // namespace gpugate

@@ -172,22 +172,23 @@ faulty() { node "gpus = 8; faults = ( $1 );"; }
     expect '[of("pairs")[].ranks] == [[0, 1], [0, 2], [1, 2]] and (of("memory") | length) == 1'
 }
 
-@test "an Xid that is logged while a worker is killed only warns, and does not stand" {
+@test "an Xid that is logged while a worker is killed only warns, and does not stand, unless no kill can cause it" {
     # The worker takes long over its end, as one that is stuck does, and the log gets a line meanwhile.
-    node 'gpus = 1; faults = ( { kind = "cuda-hang"; unkillable = true; times = 1; } );'
+    node 'gpus = 2; faults = ( { kind = "cuda-hang"; unkillable = true; times = 1; } );'
     configure 'init_timeout = 2; step_timeout = 3;'
-    gpugate check --config "$CONFIG" --json >"$BATS_TEST_TMPDIR/report" 3>&- &
+    gpugate check --config "$CONFIG" --json --gpus 0 >"$BATS_TEST_TMPDIR/report" 3>&- &
     supervisor=$!
     until pgrep -P "$supervisor" -r t >/dev/null; do
         kill -0 "$supervisor"
         sleep 0.05
     done
-    echo "4,1,100,-;NVRM: Xid (PCI:0000:10:00): 119, pid=1, Timeout" >>"$GPUGATE_SYSROOT/dev/kmsg"
+    printf '%s\n' "4,1,100,-;NVRM: Xid (PCI:0000:10:00): 119, pid=1, Timeout" \
+        "4,2,101,-;NVRM: Xid (PCI:0000:11:00): 48, pid=1, An uncorrectable double bit error" >>"$GPUGATE_SYSROOT/dev/kmsg"
     wait "$supervisor" || true
     output=$(<"$BATS_TEST_TMPDIR/report")
     expect 'of("xid")[0] | .status == "warn" and (.message | contains("while gpugate killed"))'
     check
-    expect 'of("xid")[0].status == "pass"'
+    expect '[of("xid")[].status] == ["pass", "fail"]'
 }
 
 @test "a group that is slow to start is not hung" {

@@ -50,6 +50,35 @@ site_check() {
     verdict pass
 }
 
+@test "a run of only some checks leaves the counters' growth for the next to judge" {
+    node 'gpus = 1; nvlink_errors = 0;'
+    configure 'nvlink = { max_errors = 5; };'
+    check --level passive
+    node 'gpus = 1; nvlink_errors = 50;'
+    check --only access
+    verdict pass
+    check --level passive
+    verdict fail '[0]'
+}
+
+@test "the one PCIe lane of another job's chip-to-chip GPU is no fault, also where warnings fail" {
+    node 'gpus = 2; numa = true; pcie_width = 1;'
+    configure 'checks = { pcie = "fail"; };'
+    check --level passive --gpus 0
+    verdict pass
+}
+
+@test "a missing GPU still fails when NVML's worker is lost later in the check" {
+    node 'gpus = 2;'
+    # shellcheck disable=SC2016 # the script expands it
+    site_check 'kill -KILL $(pgrep -P $PPID -x gpugate-worker)' 'level = "quick";'
+    echo 'expect = { gpus = 3; };' >>"$CONFIG"
+    check --level quick
+    verdict fail
+    reason_has "2 of 3 GPUs"
+    expect 'any(.results[]; .status == "error" and (.message | contains("killed")))'
+}
+
 @test "a site can change an Xid's class" {
     node 'gpus = 2;'
     log "4,1,100,-;NVRM: Xid (PCI:0000:10:00): 109, pid=1, name=x, CTX SWITCH TIMEOUT"

@@ -97,6 +97,17 @@ job_runs_despite() {
     same "$(ran_on),$(drained_nodes)" "n1,n1"
 }
 
+@test "on a node of two models, the profile that judged also decides what is done" {
+    cluster_configure 'profiles = ( { match = { model = "*A100*"; }; on_failure = "report"; } );'
+    cluster_node n1 'gpus = 2; readings = ( { gpus = [0]; model = "A100"; } ); faults = ( { kind = "bad-memory"; gpus = [1]; } );'
+    holder=$(submit --gres=gpu:1 -w n1 --wrap 'touch holding; sleep 90')
+    eventually test -e holding
+    gpu_job
+    logged n1 "serial 1650000000001"
+    in_service n1
+    scancel "$holder"
+}
+
 @test "a drain reason that is already there is kept" {
     cluster_configure "$(gate n1)"
     cluster_node n1 "$BAD_MEMORY"

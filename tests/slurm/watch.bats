@@ -224,6 +224,12 @@ drain_for() {
     scontrol update nodename=n1 state=drain reason="$output"
     nhc
     [ "$status" = 1 ]
+    scontrol create reservation reservationname=works starttime=now duration=10 users=root nodes=n1 flags=maint
+    eventually in_maintenance
+    nhc
+    scontrol delete reservationname=works
+    [[ $status == 1 && $output == *maintenance* ]]
+    eventually is_idle_and_drained
     cluster_node n1 'gpus = 2;'
     nhc
     [ "$status" = 0 ]

@@ -8,6 +8,7 @@
 #include "checks/loopback_judge.h"
 #include "checks/nan_judge.h"
 #include "checks/workout_judge.h"
+#include "config/check_names.h"
 #include "config/config.h"
 #include "gpu/kernels/all.h"
 #include "host_kernels.h"
@@ -29,6 +30,13 @@ Settings settings_from(const std::string& text) {
 }
 
 }  // namespace
+
+TEST(a_check_runs_from_the_level_to_which_the_site_moved_it) {
+    const Settings settings = settings_from(R"(checks = { pairs = { level = "deep"; }; };
+        site_checks = ( { name = "own"; command = ["/bin/true"]; level = "deep"; } );)");
+    EXPECT(level_of("pairs", settings) == Level::deep && built_in_level("pairs") == Level::standard);
+    EXPECT(level_of("own", settings) == Level::deep && level_of("memory", settings) == Level::quick);
+}
 
 TEST(the_expected_product_is_the_plain_one_and_no_input_is_zero) {
     constexpr Word side = 5;

@@ -104,7 +104,7 @@ TEST(node_rows_keep_reasons_of_any_text_and_list_each_node_once) {
     const auto nodes = parse_node_rows(
         "n1|idle|Unknown|none\x1e\nn2|mixed+drain+maintenance|17|a|b\nn3|idle|1|c\x1e\nn1|idle|Unknown|none\x1e\n");
     EXPECT(nodes.size() == 2 && nodes[0].reason.empty() && !nodes[0].since && !nodes[0].out_of_service());
-    EXPECT(nodes[1].state == "mixed" && nodes[1].drained() && nodes[1].reserved() && nodes[1].since == 17);
+    EXPECT(nodes[1].state == "mixed" && nodes[1].drained() && nodes[1].in_maintenance() && nodes[1].since == 17);
     EXPECT_TEXT(nodes[1].reason, "a|b\nn3|idle|1|c");
     EXPECT_CONTAINS(unit::error_of([] { parse_node_rows("n1 idle\n"); }), "sinfo printed a row");
 }

@@ -1,4 +1,3 @@
-#include "fabric/host_list.h"
 #include "fabric/layout.h"
 #include "fabric/nic.h"
 #include "fabric/options.h"

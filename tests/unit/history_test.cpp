@@ -3,8 +3,8 @@
 #include "history_samples.h"
 #include "report/remedy.h"
 #include "report/table.h"
-#include "slurm/watch_rules.h"
 #include "unit.h"
+#include "watch/rules.h"
 
 #undef fail  // Check has a macro of this name
 
@@ -105,6 +105,8 @@ TEST(a_pass_counts_towards_resuming_only_if_it_looked_at_what_failed) {
     Report elsewhere = cause;
     elsewhere.results.push_back({.check = "between-nodes", .status = Status::fail});
     EXPECT_CONTAINS(why_not(elsewhere, with_ecc(Status::pass)), "between-nodes, which failed, did not run");
+    const Report by_fabric{.verdict = Status::fail, .gpus = cause.gpus, .check = network_check};
+    EXPECT_CONTAINS(why_not(by_fabric, with_ecc(Status::pass)), "can clear its network");
 }
 
 TEST(a_pair_that_can_never_be_tested_does_not_keep_another_pairs_fault_standing) {

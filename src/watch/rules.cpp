@@ -1,8 +1,10 @@
-#include "slurm/watch_rules.h"
+#include "watch/rules.h"
 
 #include <algorithm>
 
+#include "config/check_names.h"
 #include "history/dates.h"
+#include "report/verdict.h"
 
 namespace gpugate {
 namespace {
@@ -23,7 +25,7 @@ bool concerns(const Result& skipped, const Result& failure) {
 // Without floors, which few sites have for `deep`, a new GPU at half its speed only warns.
 std::optional<std::string> doubt_of_new_gpu(const Report& cause, const Report& latest) {
     for (const Result& result : latest.results) {
-        if (result.status != Status::warn || result.scope != Scope::gpu || level_that_runs(result.check) < Level::deep)
+        if (result.status != Status::warn || result.scope != Scope::gpu || built_in_level(result.check) < Level::deep)
             continue;
         for (const Gpu& gpu : latest.gpus)
             if (find_same(cause, gpu) == nullptr && std::ranges::count(result.gpus, gpu.index) > 0)
@@ -65,6 +67,7 @@ bool has_new_gpu(const Report& cause, const Report& latest) {
 
 std::optional<std::string> why_not_cured(const Report& cause, const Report& latest) {
     if (latest.verdict > Status::warn) return plain_reason(latest.reason);
+    if (cause.check == network_check && cause.results.empty()) return "no check of one node can clear its network";
     if (latest.level < cause.level)
         return fmt::format("it failed a {} check, and this one was {}", name(cause.level), name(latest.level));
     if (has_new_gpu(cause, latest) && latest.level < Level::deep) return "a new GPU needs a deep check";
@@ -85,14 +88,6 @@ std::vector<Episode> standing_faults(const Report& latest, std::vector<Episode> 
                (!episode.gpu.empty() && std::ranges::none_of(latest.gpus, is_its));
     });
     return episodes;
-}
-
-Level level_that_runs(const std::string& check) {
-#define CHECK(name, level, function) \
-    if (check == (name)) return Level::level;
-#include "checks/table.def"
-#undef CHECK
-    return Level::passive;
 }
 
 std::optional<std::string> repeat_offender(const Report& latest, const std::vector<Episode>& episodes,

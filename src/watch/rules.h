@@ -19,9 +19,6 @@ std::optional<std::string> why_not_cured(const Report& cause, const Report& late
 // GPUs that began since `since`, and have not ended.
 std::vector<Episode> standing_faults(const Report& latest, std::vector<Episode> episodes, double since);
 
-// The lightest level that runs this check; passive if it is not one of gpugate's own.
-Level level_that_runs(const std::string& check);
-
 // Names a GPU of the node, or the node, that has had more faults than the settings allow.
 std::optional<std::string> repeat_offender(const Report& latest, const std::vector<Episode>& episodes,
                                            const HistorySettings& settings);

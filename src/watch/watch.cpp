@@ -1,8 +1,9 @@
-#include "slurm/watch.h"
+#include "watch/watch.h"
 
 #include <algorithm>
 
 #include "config/bound_model.h"
+#include "config/check_names.h"
 #include "host/driver_files.h"
 #include "host/procfs.h"
 #include "ledger/record.h"
@@ -10,7 +11,7 @@
 #include "report/verdict.h"
 #include "slurm/drain.h"
 #include "slurm/gres.h"
-#include "slurm/watch_rules.h"
+#include "watch/rules.h"
 
 namespace gpugate {
 namespace {
@@ -39,20 +40,19 @@ class Watch {
           node_(node_name(environment_)),
           locks_(settings_.state_dir),
           controller_(settings_, environment_),
-          state_changed_(changed_at(settings_.state_dir / "node.json")),
+          state_changed_(changed_at(state_file(settings_.state_dir))),
           cause_(read_report(drained_file(settings_))) {}
 
     Watched run() {
         if (file_exists(settings_.off_file)) return leave(settings_.off_file.string() + " turns gpugate off");
         if (!choose_gpus()) return leave("Slurm offers no GPU here");
         const NodeRow row = controller_.node(node_);
-        if (row.in_maintenance()) return leave("it is reserved for maintenance");
         // NHC resumes its own drain as soon as its checks succeed, so there silence would mean a cure.
         const bool held_by_nhc =
             order_.no_action && row.reason.starts_with("NHC:") && contains(row.reason, reason_prefix);
-        if (!locks_.acquire("watch", Seconds(0)))
-            return {
-                WatchOutcome::left_alone, node_ + " is left alone: another watch is at work", {}, held_by_nhc ? 1 : 0};
+        const int unchecked = held_by_nhc ? 1 : 0;
+        if (row.in_maintenance()) return leave("it is reserved for maintenance", unchecked);
+        if (!locks_.acquire("watch", Seconds(0))) return leave("another watch is at work", unchecked);
         if (held_by_nhc) return recheck_for_nhc(row);
         if (cause_ && is_drained_for(row, *cause_) && settings_.history.auto_resume && !order_.no_action)
             return try_to_resume(row, *cause_);
@@ -62,7 +62,9 @@ class Watch {
     }
 
   private:
-    Watched leave(const std::string& why) const { return {WatchOutcome::left_alone, node_ + " is left alone: " + why}; }
+    Watched leave(const std::string& why, int status = 0) const {
+        return {WatchOutcome::left_alone, node_ + " is left alone: " + why, {}, status};
+    }
     Watched give_way() const { return {WatchOutcome::gave_way, node_ + ": the check was called off: " + called_off_}; }
     Watched summary_of(const Report& report) const {
         const std::string verdict = fmt::format("{}: {} check: {}", node_, name(report.level), name(report.verdict));
@@ -97,7 +99,7 @@ class Watch {
     bool must_stop(Level level) {
         if (!called_off_.empty()) return true;
         if (locks_.held_elsewhere("wanted") ||
-            (level > Level::passive && changed_at(settings_.state_dir / "node.json") != state_changed_))
+            (level > Level::passive && changed_at(state_file(settings_.state_dir)) != state_changed_))
             called_off_ = "another check wants the GPUs";
         if (order_.time_limit && now() - start_ > *order_.time_limit) called_off_ = "it reached --time-limit";
         if (level > Level::passive && now() > next_look_) {
@@ -115,7 +117,7 @@ class Watch {
                                               }});
         if (!called_off_.empty()) return std::nullopt;
         record(checked);
-        state_changed_ = changed_at(settings_.state_dir / "node.json");
+        state_changed_ = changed_at(state_file(settings_.state_dir));
         return checked;
     }
 
@@ -131,9 +133,14 @@ class Watch {
     }
 
     Watched recheck_for_nhc(const NodeRow& row) {
-        const auto checked = is_idle(row) ? check(idle_level()) : std::nullopt;
-        if (checked && checked->report.verdict != Status::error) return summary_of(checked->report);
-        return {WatchOutcome::stays_drained, node_ + ": not cleared until it passes a check while idle", {}, 1};
+        std::string message = node_ + ": not cleared until it passes a check while idle";
+        try {
+            const auto checked = is_idle(row) ? check(idle_level()) : std::nullopt;
+            if (checked && checked->report.verdict != Status::error) return summary_of(checked->report);
+        } catch (const Error& problem) {
+            message += fmt::format(": {}", problem.what());
+        }
+        return {WatchOutcome::stays_drained, message, {}, 1};
     }
 
     // The passes in a row, for this drain, these GPUs and this boot, since the last fault that any check found.
@@ -165,7 +172,7 @@ class Watch {
         if (has_new_gpu(cause, checked.report)) return Level::deep;
         Level level = checked.report.level;
         for (const Episode& fault : standing_faults(checked.report, episodes_after(checked), window_start(checked)))
-            level = std::max(level, level_that_runs(fault.check));
+            level = std::max(level, level_of(fault.check, checked.settings));
         return level;
     }
 
