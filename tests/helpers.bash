@@ -1,5 +1,5 @@
 # What the tests and benchmarks share. They run the unchanged product, on a simulated node or a real one.
-# shellcheck disable=SC2154 # bats sets $status and $output
+# shellcheck disable=SC2154 # bats sets $status, $output and $stderr
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export BUILD=${BUILD:-$TOP/build}
@@ -33,6 +33,14 @@ configure() {
 
 # check [FLAG...]: leaves the JSON report in $output.
 check() { run gpugate check --config "$CONFIG" --json "$@"; }
+
+history() { run gpugate history --config "$CONFIG" "$@"; }
+
+same() { [ "$1" = "$2" ] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" && return 1; }; }
+has() { [[ $1 == *"$2"* ]] || { printf '"%s" is not in: %s\n' "$2" "$1" && return 1; }; }
+lacks() { [[ $1 != *"$2"* ]] || { printf '"%s" is in: %s\n' "$2" "$1" && return 1; }; }
+# said TEXT: on stderr, after `run --separate-stderr`.
+said() { has "$stderr" "$1"; }
 
 # expect JQ_FILTER: it must be true of $output. `of("pairs")` gives a check's results.
 expect() {

@@ -4,8 +4,6 @@ load ../helpers
 bats_require_minimum_version 1.5.0
 
 calibrate() { run --separate-stderr gpugate calibrate --config "$CONFIG" "$@"; }
-# shellcheck disable=SC2154 # bats sets it
-said() { [[ $stderr == *"$1"* ]] || { echo "'$1' is not in: $stderr" && return 1; }; }
 
 @test "a calibrated profile passes its own node, and fails it with one GPU at 60% speed" {
     local machine='gpus = 4; noise = 0.03; infiniband = ( { count = 2; } );'

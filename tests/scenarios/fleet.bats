@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load ../helpers
 bats_require_minimum_version 1.5.0
@@ -24,8 +25,6 @@ setup_file() {
 }
 
 fleet() { run --separate-stderr gpugate fleet "$@"; }
-# shellcheck disable=SC2154 # bats sets it
-said() { [[ $stderr == *"$1"* ]] || { echo "'$1' is not in: $stderr" && return 1; }; }
 
 @test "fleet finds the outlier, the repeat offender and the GPU that moved" {
     fleet --json "$EXPORTS"

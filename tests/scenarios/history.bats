@@ -9,8 +9,6 @@ remap='readings = ( { gpus = [1]; remap_pending = true; } );'
 setup() { node 'gpus = 3;'; }
 teardown() { [ -z "${SHARED:-}" ] || rm -r "$SHARED"; }
 
-history() { run gpugate history --config "$CONFIG" "$@"; }
-
 # A command that writes its input, and then its environment, beside itself.
 collector() {
     COLLECT=$BATS_TEST_TMPDIR/collect

@@ -11,7 +11,6 @@ setup() {
     LEDGER=$STATE_DIR/ledger.db
 }
 
-history() { run gpugate history --config "$CONFIG" "$@"; }
 recorded() { gpugate history --config "$CONFIG" --export | jq -r .verdict | paste -sd' '; }
 
 # both_verdicts NOTE: a pass and a failure, each with this among its notes.

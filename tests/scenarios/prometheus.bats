@@ -9,24 +9,24 @@ setup() {
     configure "prometheus_file = \"$METRICS\";"
 }
 
-has() { grep -qxF "gpugate_$1" "$METRICS" || { cat "$METRICS" && return 1; }; }
+has_metric() { grep -qxF "gpugate_$1" "$METRICS" || { cat "$METRICS" && return 1; }; }
 
 @test "the metrics pass promtool, and a GPU stays failing until it passes itself" {
     check
     promtool check metrics <"$METRICS"
-    has 'last_check_verdict{verdict="pass"} 1'
-    has 'gpu_bandwidth_bytes_per_second{gpu="1",serial="1650000000001",test="memory"} 3260000000000'
+    has_metric 'last_check_verdict{verdict="pass"} 1'
+    has_metric 'gpu_bandwidth_bytes_per_second{gpu="1",serial="1650000000001",test="memory"} 3260000000000'
     node 'gpus = 2; faults = ( { kind = "bad-memory"; gpus = [1]; } );'
     check --level quick
     check --level quick --gpus 0
     check --level passive
-    has 'gpu_failing{gpu="1",serial="1650000000001"} 1'
-    has 'gpu_failing{gpu="0",serial="1650000000000"} 0'
-    has 'checks_total{verdict="pass"} 3'
+    has_metric 'gpu_failing{gpu="1",serial="1650000000001"} 1'
+    has_metric 'gpu_failing{gpu="0",serial="1650000000000"} 0'
+    has_metric 'checks_total{verdict="pass"} 3'
     node 'gpus = 2;'
     check --level quick
-    has 'gpu_failing{gpu="1",serial="1650000000001"} 0'
-    has 'gpu_recent_faults{gpu="1",serial="1650000000001"} 1'
+    has_metric 'gpu_failing{gpu="1",serial="1650000000001"} 0'
+    has_metric 'gpu_recent_faults{gpu="1",serial="1650000000001"} 1'
 }
 
 @test "the file is replaced whole, and is readable whatever the umask" {
@@ -34,7 +34,7 @@ has() { grep -qxF "gpugate_$1" "$METRICS" || { cat "$METRICS" && return 1; }; }
     exec 7<"$METRICS"
     (umask 077 && gpugate check --config "$CONFIG" --level passive)
     grep -qxF 'gpugate_checks_total{verdict="pass"} 1' <&7
-    has 'checks_total{verdict="pass"} 2'
+    has_metric 'checks_total{verdict="pass"} 2'
     [[ $(stat -c %a "$METRICS") == 644 && $(ls "${METRICS%/*}") == gpugate.prom ]]
 }
 
@@ -48,7 +48,7 @@ has() { grep -qxF "gpugate_$1" "$METRICS" || { cat "$METRICS" && return 1; }; }
 @test "trouble with the ledger shows in the metrics, and trouble with the metrics in a note" {
     mkdir -p "$STATE_DIR/ledger.db"
     check --level passive
-    has 'ledger_written 0'
+    has_metric 'ledger_written 0'
     promtool check metrics <"$METRICS"
     configure "prometheus_file = \"$CONFIG/gpugate.prom\";"
     check --level passive

@@ -9,8 +9,6 @@ teardown_file() { cluster_down; }
 setup() { cluster_reset; }
 teardown() { signal_controller CONT && open_gate && cluster_logs; }
 
-gpu_job() { as_user srun --gres=gpu:1 -w "$1" sh -c "$PAYLOAD"; }
-
 # A batch job whose check on n1 ends while the controller is stopped.
 fail_during_stall() {
     cluster_configure "$(gate n1)"

@@ -11,11 +11,10 @@ BAD_MEMORY_REASON='gpugate: GPU 0 (serial 1650000000000) memory'
 NARROW='gpus = 2; readings = ( { gpus = [0]; pcie_width = 8; } );'
 EXPECT_X16='expect = { pcie_width = 16; };'
 
+# gpu_job NODE
+gpu_job() { as_user srun --gres=gpu:1 -w "$1" sh -c "$PAYLOAD"; }
 # The nodes on which a payload has run, once for each time.
 ran_on() { sort "$CLUSTER/work/ran" 2>/dev/null | paste -sd' '; }
-same() { [ "$1" = "$2" ] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" && return 1; }; }
-has() { [[ $1 == *"$2"* ]] || { printf '"%s" is not in: %s\n' "$2" "$1" && return 1; }; }
-lacks() { [[ $1 != *"$2"* ]] || { printf '"%s" is in: %s\n' "$2" "$1" && return 1; }; }
 restarts() { job_field "$1" RestartCnt | paste -sd' '; }
 was_requeued() { [ "$(restarts "$1")" = "${2:-1}" ]; }
 drained_nodes() { sinfo -hN -t drain -o %N | sort -u | paste -sd' '; }

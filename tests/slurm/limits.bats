@@ -9,7 +9,6 @@ teardown_file() { cluster_down; }
 setup() { cluster_reset; }
 teardown() { cluster_logs; }
 
-gpu_job() { as_user srun --gres=gpu:1 -w "$1" sh -c "$PAYLOAD"; }
 limit() { cluster_configure "$EXPECT_X16 drain_limit = { spread = 0; $1 }; ${2:-}"; }
 
 @test "beyond the limit a soft failure only warns, and a hardware fault still drains" {
