@@ -1,5 +1,24 @@
 # Bash completion for gpugate and gpugate-fabric. Commands, flags and their values come from the program itself.
 
+# _gpugate_help PROGRAM [COMMAND]: "section|names|value|text" for each entry of its help. Newer CLI11 has its headings in
+# capitals, pads between a short and a long name, and wraps the text.
+_gpugate_help() {
+    local line section='' entry=''
+    local heading='^([A-Za-z]+):$' more='^ {20,}(.*)$' first='^ +(-[^ ,], *)?([^ ]+)( [^ ]+)? *(.*)$'
+    while IFS= read -r line; do
+        line=${line% }
+        if [[ $line =~ $heading ]]; then
+            section=${BASH_REMATCH[1],,}
+        elif [[ $line =~ $more ]]; then
+            [[ $entry == *'|' ]] || entry+=' '
+            entry+=${BASH_REMATCH[1]}
+        elif [[ $line =~ $first ]]; then
+            entry+=$'\n'"$section|${BASH_REMATCH[1]// /}${BASH_REMATCH[2]}|${BASH_REMATCH[3]# }|${BASH_REMATCH[4]}"
+        fi
+    done < <("$@" --help 2>/dev/null)
+    printf '%s\n' "${entry#$'\n'}"
+}
+
 # The list that a help text starts with, as in "passive, quick, standard, deep; by default the config's".
 _gpugate_choices() {
     local pattern='^[a-z0-9-]+((, | or )[a-z0-9-]+)+([;:,]|$)' list
@@ -29,9 +48,8 @@ _gpugate_files() {
 
 _gpugate() {
     local program=${1/#\~\//$HOME/} current=$2 previous=$3
-    local words=() word line section name value text command='' commands='' flags='' positional='' config=()
+    local words=() word section name value text command='' commands='' flags='' positional='' config=()
     local -A value_of=() help_of=()
-    local entry='^  ([^ ]+)( [^ ]+)? *(.*)$'
     COMPREPLY=()
 
     # Bash makes three words of --level=deep.
@@ -39,10 +57,9 @@ _gpugate() {
     [ "$current" != = ] || current=
     [ "$previous" != = ] || previous=${words[*]: -1}
 
-    while IFS= read -r line; do
-        [[ $line != [A-Z]*: ]] || section=$line
-        [[ ${section:-} == Subcommands: && $line =~ $entry ]] && commands+=" ${BASH_REMATCH[1]}"
-    done < <("$program" --help 2>/dev/null)
+    while IFS='|' read -r section name _; do
+        [ "$section" != subcommands ] || commands+=" $name"
+    done < <(_gpugate_help "$program")
     name=
     for word in "${words[@]}"; do
         [[ -n $command || $name == --config || "$commands " != *" $word "* ]] || command=$word
@@ -50,18 +67,14 @@ _gpugate() {
         name=$word
     done
 
-    section=
-    while IFS= read -r line; do
-        [[ $line != [A-Z]*: ]] || section=$line
-        [[ $line =~ $entry ]] || continue
-        name=${BASH_REMATCH[1]} value=${BASH_REMATCH[2]# } text=${BASH_REMATCH[3]}
-        [ "$section" != Positionals: ] || { positional=$name && help_of[$name]=$text; }
-        [ "$section" = Options: ] || continue
+    while IFS='|' read -r section name value text; do
+        [ "$section" != positionals ] || { positional=$name && help_of[$name]=$text; }
+        [ "$section" = options ] || continue
         for word in ${name//,/ }; do
             flags+=" $word"
             value_of[$word]=$value help_of[$word]=$text
         done
-    done < <("$program" ${command:+"$command"} --help 2>/dev/null)
+    done < <(_gpugate_help "$program" ${command:+"$command"})
 
     value=
     [[ $previous != -* ]] || value=${value_of[$previous]:-}
@@ -71,7 +84,7 @@ _gpugate() {
         _gpugate_files "$current"
     elif [ "$value" = LEVEL ]; then
         # Only `check` spells the levels out.
-        text=$("$program" check --help 2>/dev/null | sed -n 's/^  --level LEVEL *//p')
+        text=$(_gpugate_help "$program" check | sed -n 's/^options|--level|LEVEL|//p')
         _gpugate_offer "$(_gpugate_choices "$text")" "$current"
     elif [ -n "$value" ]; then
         _gpugate_offer "$(_gpugate_choices "${help_of[$previous]}")" "$current"

@@ -64,3 +64,31 @@ offers() {
     [ "$(offers gpugate-fabric --json b)" = bench ]
     [ "$(offers gpugate-fabric bench send)" = sendrecv ]
 }
+
+@test "help is also understood as CLI11 2.6 lays it out" {
+    cat >newer <<'PROGRAM'
+#!/bin/sh
+[ "$1" = bench ] || exec cat <<HELP
+SUBCOMMANDS:
+  bench                       Measure a collective's bandwidth across all the ranks, over a
+                              range of sizes
+HELP
+sed 's/[^:]$/& /' <<HELP
+POSITIONALS:
+  COLLECTIVE REQUIRED         allreduce, allgather, reducescatter, broadcast, reduce, alltoall,
+                              sendrecv
+
+OPTIONS:
+  -d,     --datatype TYPE     fp16, bf16, fp32, fp64, int8, uint8, int32, uint32, int64,
+                              uint64, nccl-tests' name for one, or all
+          --a-very-long-name HOOK
+                              prolog or epilog: choose
+HELP
+PROGRAM
+    chmod +x newer
+    same "$(offers ./newer '')" bench
+    same "$(offers ./newer bench s)" sendrecv
+    same "$(offers ./newer bench --)" "--a-very-long-name|--datatype"
+    same "$(offers ./newer bench -d uint6)" uint64
+    same "$(offers ./newer bench --a-very-long-name '')" "epilog|prolog"
+}
