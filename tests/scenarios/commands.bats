@@ -127,13 +127,50 @@ CASES
     [ "$(gpugate config --config "$TOP/conf/gpugate.conf" --json | jq .settings)" = "$(gpugate config --config "$CONFIG" --json | jq .settings)" ]
 }
 
-@test "every flag is in a man page" {
-    for command in $(gpugate --help | sed -n '/^Subcommands:/,$s/^  \([a-z]*\) .*/\1/p'); do
-        page=$TOP/man/gpugate-$command.1
-        [ -e "$page" ] || page=$TOP/man/gpugate.1
-        text=$(mandoc -T ascii "$page" | sed 's/.\x08//g')
-        for flag in $(gpugate "$command" --help | grep -oE -- '--[a-z][a-z-]+' | grep -vxE -- '--help|--config'); do
-            [[ $text == *"$flag"* ]] || { echo "$flag of $command is not in $page" && false; }
-        done
+@test "every example config in the manual loads" {
+    node healthy
+    cd "$BATS_TEST_TMPDIR"
+    sed -n '/^\.Sh EXAMPLES/,/^\.Sh SEE/p' "$TOP/man/gpugate.conf.5" | awk '/^\.Ed/ { file = "" } file { print >file } /^\.Bd/ { file = "man-" NR ".example" }'
+    sed -n 's/\\(dq/"/g; s/^\.Dl //p' "$TOP/man/gpugate.conf.5" >line.example
+    sed -n '/^# profiles = /,$s/^# //p' "$TOP/conf/gpugate.conf" >profile.example
+    # A block that names no language and starts with "key = ". The simulator's are scenarios.
+    for page in "$TOP"/docs/*.md; do
+        [[ $page == */simulator.md ]] || awk -v page="${page##*/}" '
+            /^ *```/ { inside = !inside; start = inside && $1 == "```"; file = ""; next }
+            start && /^ *[a-z][a-z0-9_-]* += / { file = "docs-" page "-" NR ".example" }
+            { start = 0 }
+            file { print >file }' "$page"
     done
+    for file in man-*.example line.example profile.example docs-*.example; do
+        echo "$file"
+        [ -s "$file" ]
+        gpugate config --config "$PWD/$file" >/dev/null
+    done
+}
+
+# documented PAGES COMMAND...: each flag in its help is in one of these man pages.
+documented() {
+    local page text flag flags
+    text=$(for page in $1; do mandoc -T ascii -O width=1000 "$TOP/man/$page"; done | sed 's/.\x08//g')
+    flags=$("${@:2}" --help | grep -oE -- '--[a-z][a-z_-]+' | grep -vx -- --help)
+    [ -n "$flags" ]
+    for flag in $flags; do
+        grep -qE -- "$flag([^a-z_-]|\$)" <<<"$text" || { echo "$flag of ${*:2} is not in $1" && return 1; }
+    done
+}
+
+@test "every flag is in a man page" {
+    for file in "$TOP"/src/cli/*_command.cpp; do
+        command=$(basename "$file" _command.cpp)
+        page=gpugate-$command.1
+        [ -e "$TOP/man/$page" ] || page=gpugate.1
+        documented "$page" gpugate "$command"
+    done
+}
+
+@test "every flag of gpugate-fabric is in its man page" {
+    [ -x "$BUILD/gpugate-fabric" ] || skip "gpugate-fabric was not built"
+    documented gpugate-fabric.1 gpugate-fabric
+    # For the flags that the two share, it refers to gpugate-bench(1).
+    documented "gpugate-fabric.1 gpugate-bench.1" gpugate-fabric bench
 }
