@@ -26,7 +26,8 @@ runs_with() { scontrol show config | grep -qE "^$1 += $2\$"; }
     doctor
     not_passed '[]'
     [ "$status" = 0 ]
-    [ ! -e "$CLUSTER/nodes/n1/var" ] && [ ! -e "$CLUSTER/nodes/n1/sim/contexts" ]
+    [ ! -e "$CLUSTER/nodes/n1/var" ]
+    [ ! -e "$CLUSTER/nodes/n1/sim/contexts" ]
     run -0 as_user "$CLUSTER/bin/gpugate" doctor --json --node login1
     expect '.verdict == "pass" and any(.findings[]; .check == "plugin" and .status == "pass")'
 }
