@@ -27,8 +27,10 @@ teardown() {
 
 # build TARGET [CONFIGURE_OPTION...]
 build() {
+    local headers=()
+    [ ! -d "$TOP/.deps" ] || headers=(--with-nvml="$TOP/.deps" --with-nccl="$TOP/.deps")
     git clone -q "file://$ORIGIN" "$CLONE"
-    (cd "$CLONE" && autoconf && ./configure --quiet --with-nvml="$TOP/.deps" --with-nccl="$TOP/.deps" "${@:2}")
+    (cd "$CLONE" && autoconf && ./configure --quiet "${headers[@]}" "${@:2}")
     make --silent -C "$CLONE" -j"$(nproc)" "$1"
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# `make install`, `uninstall` and `dist`, and what configure refuses. tests/release/packages installs for real.
+# `make install` and `uninstall`, and what configure finds and refuses. tests/release/packages installs for real.
 bats_require_minimum_version 1.5.0
 load ../helpers
 
@@ -52,6 +52,17 @@ staged() { env -u MAKEFLAGS make --silent -C "$TOP" -o all BUILD="$BUILD" DESTDI
     [[ $output == *"/no/such is not a folder"* ]]
     run -1 ./configure --with-cuda=cuda
     [[ $output == *"give the full path of cuda"* ]]
+}
+
+@test "configure takes the headers and the release of the Slurm that it is given" {
+    cp -R "$TOP"/{configure.ac,config.mk.in,VERSION,src} .
+    autoconf
+    mkdir -p ours/include/slurm
+    touch ours/include/slurm/spank.h
+    echo '#define SLURM_VERSION_NUMBER 0x630203' >ours/include/slurm/slurm_version.h
+    ./configure --without-cuda --with-slurm="$PWD/ours"
+    grep -xF "SLURM_CPPFLAGS = -isystem $PWD/ours/include" config.mk
+    grep -xF "SLURM_RELEASE = 99.02" config.mk
 }
 
 @test "configure finds the toolkit behind an nvcc that is only a script" {
