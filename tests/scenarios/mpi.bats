@@ -36,6 +36,23 @@ slow() { echo "faults = ( { kind = \"slow\"; factor = 0.2; $1 } );"; }
     [ "${lines[-1]}" = "Avoid with: --exclude=n5" ]
 }
 
+@test "fabric.min_share says how slow a node may be without a floor" {
+    nodes 5 1
+    spoil n5 "$(slow)"
+    settings 'fabric = { min_share = 0.1; };'
+    fabric
+    verdict pass
+}
+
+@test "a floor holds only for its gpus_per_node, and then before one for any count" {
+    nodes 2 2
+    settings 'fabric = { pairs = ( { gpus_per_node = 1; min_busbw = 99; }, { min_busbw = 5; }, { gpus_per_node = 2; min_busbw = 20; } );
+        allreduce = ( { gpus_per_node = 8; min_busbw = 99; }, { min_busbw = 6; } ); };'
+    fabric
+    verdict pass
+    expect '[of("pairs")[].limit] == [20, 20] and [of("allreduce")[].limit] == [6]'
+}
+
 @test "two bad nodes that are paired together are both named" {
     nodes 4 1
     spoil n1 "$(slow)"

@@ -78,3 +78,24 @@ signal_rank() {
     signal_rank TERM 0
     [[ $status == 143 && -z $output ]]
 }
+
+@test "a worker that cannot be killed names its node, and the run still ends" {
+    nodes 3 1
+    spoil n2 'faults = ( { kind = "cuda-hang"; unkillable = true; } );'
+    settings 'init_timeout = 4; step_timeout = 2;'
+    fabric
+    verdict fail '["n2"]'
+    expect 'of("pairs") | map([.nodes, .status]) == [[["n1", "n3"], "pass"]]'
+    run ! no_workers_left
+}
+
+@test "a rank that never joins MPI ends the run after init_timeout" {
+    nodes 2 1
+    settings 'init_timeout = 2;'
+    mkdir "$BATS_TEST_TMPDIR/bin"
+    # shellcheck disable=SC2016 # each rank expands it
+    printf '#!/bin/sh\n[ "$PMIX_RANK" = 0 ] || exec sleep 60\nexec "$BUILD/gpugate-fabric" "$@"\n' >"$BATS_TEST_TMPDIR/bin/gpugate-fabric"
+    chmod +x "$BATS_TEST_TMPDIR/bin/gpugate-fabric"
+    PATH=$BATS_TEST_TMPDIR/bin:$PATH run launch
+    refused "MPI did not start within 2 s"
+}

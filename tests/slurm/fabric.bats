@@ -88,6 +88,46 @@ job() {
     in_service n1
 }
 
+@test "--drain leaves a node in service under on_failure = report, and under drain = false" {
+    cluster_node n2 "$SLOW"
+    for setting in 'on_failure = "report"' 'drain = false'; do
+        cluster_configure "$FLOORS $setting;"
+        fabric operator --drain
+        verdict fail '["n2"]'
+        expect '.findings[0].drains and (.actions | length == 1)'
+        in_service n2
+    done
+}
+
+@test "--drain follows each culprit's own profile" {
+    cluster_configure "$FLOORS"' profiles = ( { match = { nodes = "n3"; }; drain = false; } );'
+    for node in n2 n3; do cluster_node $node "$SLOW"; done
+    fabric operator --drain
+    verdict fail '["n2", "n3"]'
+    is_drained n2
+    in_service n3
+}
+
+@test "a rank that is killed is named by srun, and by the others once its answer is overdue" {
+    cluster_configure "init_timeout = 8; step_timeout = 3;"
+    # This leaves time to kill a rank once all are at work.
+    cluster_node n3 'gpus = 2; faults = ( { kind = "slow-start"; seconds = 2; } );'
+    open_nodes
+    # shellcheck disable=SC2016 # each rank expands it
+    as_user srun --mpi=pmix -w 'n[1-3]' --ntasks-per-node=1 --gres=gpu:1 \
+        sh -c 'echo $$ >"pid.$SLURMD_NODENAME"; exec "$@"' - "${PROGRAM[@]}" --json >report 2>out &
+    launcher=$!
+    eventually test -s "$CLUSTER/nodes/n2/sim/contexts"
+    kill -KILL "$(<pid.n2)"
+    wait "$launcher" && status=0 || status=$?
+    [ "$status" != 0 ]
+    has "$(<out)" "n2: task 1: Killed"
+    output=$(<report)
+    [[ -n $output || $status != 137 ]] || skip "this Slurm kills the other ranks at once"
+    expect '.verdict == "fail" and .culprits == ["n2"]'
+    reason_has "rank 1 stopped answering"
+}
+
 @test "a hung node is named" {
     cluster_configure "step_timeout = 6;"
     cluster_node n3 'gpus = 2; faults = ( { kind = "hang"; } );'
