@@ -41,7 +41,9 @@ class Search::Round {
                 if (is_free(node)) find_partner(node, may_be_waiting);
         std::erase_if(waiting_, [&](int node) { return !is_free(node) || !is_undecided(node); });
         pair_strangers(waiting_);
-        if (pairs_.empty() && active.size() == 2 && !waiting_.empty()) pair(active[0], active[1]);
+        // Two that are left can only try again, in case it was noise.
+        if (pairs_.empty() && active.size() == 2 && !waiting_.empty() && search_.rounds_ < usual_rounds)
+            pair(active[0], active[1]);
         return pairs_;
     }
 

@@ -117,3 +117,11 @@ TEST(when_every_pair_is_slow_the_search_ends_with_no_good_node) {
     const Search search = search_among(64, 1, {}, {.floor = 100});
     EXPECT(!search.has_good_node(0) && search.rounds() == 3);
 }
+
+TEST(a_suspect_with_one_partner_left_is_not_tried_without_end) {
+    Search search(3, 1, with_floor);
+    search.record({{.nodes = {0, 1}, .sample = {.busbw = 45}}});
+    search.withdraw(1);
+    while (!search.next_round().empty()) search.record({{.nodes = {0, 2}, .sample = {.busbw = 20}}});
+    EXPECT(search.rounds() == 3 && search.standing(2, 0) == Standing::suspect);
+}
