@@ -4,7 +4,6 @@
 load ../helpers
 
 deep() { check --level deep --only "$1"; }
-history() { run gpugate history --config "$CONFIG" "$@"; }
 
 setup() {
     node 'gpus = 3;'

@@ -101,6 +101,16 @@ slow() { echo "faults = ( { kind = \"slow\"; factor = 0.2; $1 } );"; }
     expect '.findings[0].drains == false'
 }
 
+@test "a GPU that the driver excludes is not taken for another job's" {
+    nodes 3 1
+    spoil n2 "$(slow)"
+    mkdir "$BATS_TEST_TMPDIR/n2/proc/driver/nvidia/gpus/0000:77:00.0"
+    echo "GPU Excluded: Yes" >"$BATS_TEST_TMPDIR/n2/proc/driver/nvidia/gpus/0000:77:00.0/information"
+    settings "$FLOORS"
+    fabric
+    verdict fail '["n2"]'
+}
+
 @test "a node is not held to the floor of a faster kind of node" {
     nodes 4 1
     spoil n4 "net_busbw = 22;"

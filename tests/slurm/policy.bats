@@ -9,12 +9,12 @@ teardown_file() { cluster_down; }
 setup() { real_checker && cluster_reset; }
 teardown() { open_gate && cluster_logs; }
 
-gpu_job() { as_user srun --gres=gpu:1 -w n1 "$@" sh -c "$PAYLOAD"; }
+job_on_n1() { as_user srun --gres=gpu:1 -w n1 "$@" sh -c "$PAYLOAD"; }
 checks_run() { grep -o 'prolog [a-z]* check' "$CLUSTER/log/n1.slurmd.log" | cut -d' ' -f2 | paste -sd' '; }
 
 # job_runs_despite TEXT: the node stays in service, and its log has the error.
 job_runs_despite() {
-    run -0 gpu_job
+    run -0 job_on_n1
     same "$output" ""
     eventually no_jobs
     same "$(drained_nodes)" ""
@@ -29,7 +29,7 @@ job_runs_despite() {
 
 @test "a pass is silent, touches only the job's GPU and sends nothing to the controller" {
     cluster_configure "$(spy)"
-    run -0 gpu_job
+    run -0 job_on_n1
     same "$output" ""
     eventually logged n1 "epilog passive check: pass"
     eventually no_jobs
@@ -47,7 +47,7 @@ job_runs_despite() {
     eventually no_jobs
     [ ! -e started ]
     same "$(calls)" ""
-    gpu_job
+    job_on_n1
     [ -e started ]
 }
 
@@ -92,8 +92,8 @@ job_runs_despite() {
 @test "a profile's policy applies by GPU model and partition" {
     cluster_configure 'profiles = ( { match = { model = "*H100*"; partition = "trial"; }; on_failure = "report"; } );'
     cluster_node n1 "$BAD_MEMORY"
-    gpu_job -p trial
-    run ! gpu_job -p main
+    job_on_n1 -p trial
+    run ! job_on_n1 -p main
     same "$(ran_on),$(drained_nodes)" "n1,n1"
 }
 
@@ -102,7 +102,7 @@ job_runs_despite() {
     cluster_node n1 'gpus = 2; readings = ( { gpus = [0]; model = "A100"; } ); faults = ( { kind = "bad-memory"; gpus = [1]; } );'
     holder=$(submit --gres=gpu:1 -w n1 --wrap 'touch holding; sleep 90')
     eventually test -e holding
-    gpu_job
+    job_on_n1
     logged n1 "serial 1650000000001"
     in_service n1
     scancel "$holder"
@@ -142,7 +142,7 @@ job_runs_despite() {
 
 @test "a fault outside the job drains the node and lets the job run" {
     cluster_node n1 'gpus = 2; readings = ( { gpus = [1]; remap_failed = true; } );'
-    gpu_job
+    job_on_n1
     same "$(ran_on)" n1
     has "$(node_reason n1)" "GPU 1 (serial 1650000000001) ecc"
 }
@@ -154,7 +154,7 @@ job_runs_despite() {
     eventually at_gate
     touch "$CLUSTER/nodes/n1/off"
     ends_as "$job" COMPLETED
-    run -0 gpu_job --gpu-check=quick
+    run -0 job_on_n1 --gpu-check=quick
     has "$output" "the admin has turned gpugate off"
     same "$(ran_on),$(drained_nodes),$(checks_run)" "n1 n1,,"
 }
@@ -175,7 +175,7 @@ job_runs_despite() {
 @test "a checker that never ends is killed, and the job runs" {
     cluster_configure 'timeout = 1; init_timeout = 1; step_timeout = 1;'
     fake_checker "case \$* in *prolog*) echo \$\$ >$CLUSTER/work/pid; exec /bin/sleep 600 ;; esac"
-    run -0 gpu_job
+    run -0 job_on_n1
     logged n1 "the checker overran its time"
     run ! kill -0 "$(<pid)"
 }
@@ -187,7 +187,7 @@ job_runs_despite() {
     cluster_configure ""
     cp "$CLUSTER/plugstack.conf" plugstack
     sed -i 's/ config=/ conf=/' "$CLUSTER/plugstack.conf"
-    run gpu_job
+    run job_on_n1
     cp plugstack "$CLUSTER/plugstack.conf"
     ((status == 0))
     logged n1 "is not config=, checker=, run_dir= or ask_gpus"
@@ -206,14 +206,14 @@ job_runs_despite() {
 @test "with on_error = fail, a broken checker stops the job" {
     cluster_configure 'on_error = "fail";'
     fake_checker 'echo out of order >&2; exit 2'
-    run ! gpu_job
+    run ! job_on_n1
     same "$(ran_on)" ""
     same "$(node_reason n1)" "gpugate: the checker ended with status 2: out of order"
 }
 
 @test "--gpu-check works on srun, sbatch, #SBATCH and salloc" {
     cluster_configure 'level = "passive";'
-    run -0 gpu_job --gpu-check=Quick
+    run -0 job_on_n1 --gpu-check=Quick
     has "$output" "GPU 0 (serial 1650000000000)"
     run -0 as_user salloc -w n1 --gres=gpu:1 --gpu-check=standard srun true
     has "$output" "GPU 0 (serial 1650000000000)"
@@ -235,9 +235,9 @@ job_runs_despite() {
 
 @test "a request stays between level and max_level, and its owner hears of the cap" {
     cluster_configure 'level = "quick"; max_level = "standard";'
-    run -0 gpu_job --gpu-check=deep
+    run -0 job_on_n1 --gpu-check=deep
     has "$output" "you asked for deep, but this site allows at most standard"
-    gpu_job --gpu-check=passive
+    job_on_n1 --gpu-check=passive
     same "$(checks_run)" "standard quick"
 }
 
