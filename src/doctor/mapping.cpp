@@ -1,6 +1,7 @@
 #include "doctor/mapping.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "report/table.h"
