@@ -38,8 +38,9 @@ Allocation::Allocation(Dispatcher& dispatcher, bool as_nodes, Seconds fabric_wai
     on_names(names);
 
     survey(as_nodes);
-    // The speed of ranks that take turns on one GPU depends on the order in which their contexts were made.
-    for (const int rank : as_nodes ? all_ranks() : Team{})
+    // The speed of ranks that take turns on one GPU depends on the order in which their contexts were made. With the
+    // last rank's first, it is set by the GPU's time slices alone, and so can be repeated.
+    for (int rank = static_cast<int>(places_.size()) - 1; as_nodes && rank >= 0; --rank)
         if (shares_gpu(rank)) open({rank});
     open(all_ranks());
     if (std::ranges::all_of(nodes_, [](const Node& node) { return node.failure && !node.silent; }))

@@ -1,4 +1,4 @@
-// Preloaded into nccl-tests under mpirun, so that its ranks make their contexts in rank order, as those of
+// Preloaded into nccl-tests under mpirun, so that its ranks make their contexts from the last to the first, as those of
 // `gpugate-fabric --ranks-as-nodes` do. TURNS names an empty folder, in which each rank says when it is done.
 #include <cuda.h>
 #include <dlfcn.h>
@@ -22,22 +22,23 @@ void require(bool holds, const char* problem) {
 __attribute__((constructor)) void make_context_in_turn() {
     const char* turns = std::getenv("TURNS");
     const char* rank_text = std::getenv("OMPI_COMM_WORLD_RANK");
-    require(turns != nullptr && rank_text != nullptr, "TURNS or OMPI_COMM_WORLD_RANK is not set");
-    const auto sign_of = [&](int rank) { return std::filesystem::path(turns) / std::to_string(rank); };
-    const int rank = std::stoi(rank_text);
+    const char* ranks_text = std::getenv("OMPI_COMM_WORLD_SIZE");
+    require(turns != nullptr && rank_text != nullptr && ranks_text != nullptr, "it needs TURNS, and mpirun");
+    const auto sign_of = [&](int turn) { return std::filesystem::path(turns) / std::to_string(turn); };
+    const int turn = std::stoi(ranks_text) - 1 - std::stoi(rank_text);
 
     void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
     require(driver != nullptr, "cannot load the driver");
 #define CALL(function, ...) \
     require(reinterpret_cast<decltype(&(function))>(dlsym(driver, #function))(__VA_ARGS__) == CUDA_SUCCESS, #function)
     CALL(cuInit, 0);
-    for (int waited = 0; rank > 0 && !std::filesystem::exists(sign_of(rank - 1)); ++waited) {
-        require(waited < 20000, "the rank before this one made no context");
+    for (int waited = 0; turn > 0 && !std::filesystem::exists(sign_of(turn - 1)); ++waited) {
+        require(waited < 20000, "the rank whose turn came before made no context");
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     CUcontext context = nullptr;
     CALL(cuDevicePrimaryCtxRetain, &context, 0);
-    require(std::ofstream(sign_of(rank)).good(), "cannot write in TURNS");
+    require(std::ofstream(sign_of(turn)).good(), "cannot write in TURNS");
 }
 
 }  // namespace
