@@ -6,23 +6,21 @@ fabric_of_four() {
         gpugate-fabric --config "$CONFIG" --ranks-as-nodes --json "$@"
 }
 
-# The same all-reduces: two pairs at once, then all four ranks, with as many timed calls as gpugate-fabric made, and
-# with contexts made in the same order.
+# perf_of_four SERIES SIZE RESULT: with as many timed calls as gpugate-fabric's last run made for that result.
 perf_of_four() {
-    local calls flags=(-b "$1" -e "$1" -w 2)
-    read -ra calls < <(tail -n 1 "$WORK/ours.out" | jq -r '[.results[0, -1].iterations] | @tsv')
-    # shellcheck disable=SC2034 # nccl_tests reads it
-    local PRELOAD=$BUILD/in_turn.so
-    TURNS=$(mktemp -dp "$WORK") NCCL_TESTS_SPLIT="DIV 2" timed pairs nccl_tests 4 all_reduce_perf "${flags[@]}" -n "${calls[0]}"
-    TURNS=$(mktemp -dp "$WORK") timed whole nccl_tests 4 all_reduce_perf "${flags[@]}" -n "${calls[1]}"
+    timed "$1" nccl_tests 4 all_reduce_perf -b "$2" -e "$2" -w 2 -n "$(tail -n 1 "$WORK/ours.out" | jq ".results[$3].iterations")"
 }
 
 bench_gpu_fabric() {
-    local size=64M runs=$((RUNS < 7 ? RUNS : 7)) ours took pairs whole work
+    local size=64M runs=$((RUNS < 7 ? RUNS : 7)) run ours took pairs whole work
     work="gpugate-fabric, 4 ranks posing as nodes, 64 MiB"
-    for _ in $(seq "$runs"); do
+    for run in $(seq "$runs"); do
         timed ours fabric_of_four --size $size --pair-size $size
-        [ -z "$NCCL_TESTS" ] || perf_of_four $size
+        [ -n "$NCCL_TESTS" ] || continue
+        # Making the contexts in gpugate-fabric's order takes longer, so these runs count only for the bandwidth.
+        PRELOAD=$BUILD/in_turn.so TURNS=$(mktemp -dp "$WORK") perf_of_four ordered $size -1
+        NCCL_TESTS_SPLIT="DIV 2" perf_of_four pairs $size 0
+        ((run > 3)) || perf_of_four whole $size -1
     done
     ours=$(jq 'select(.verdict == "pass") | .results[-1].value' "$WORK/ours.out")
     took=$(median_time ours)
@@ -30,10 +28,10 @@ bench_gpu_fabric() {
         echo "| $work | $(median <<<"$ours") GB/s, in $took s | not compared | nccl-tests is absent |"
         return
     fi
-    agree "$work: bus bandwidth of all four" GB/s all_reduce_perf "$ours" "$(average_busbw whole)"
+    agree "$work: bus bandwidth of all four" GB/s all_reduce_perf "$ours" "$(average_busbw ordered)"
     ours=$(jq 'select(.verdict == "pass") | [.results[0, 1].value] | add / 2' "$WORK/ours.out")
     agree "$work: bus bandwidth of a pair" GB/s all_reduce_perf "$ours" "$(average_busbw pairs)"
     pairs=$(median_time pairs) whole=$(median_time whole)
     row "$work: pairs and the whole (runs: $runs)" "$took s" "no longer" \
-        "all_reduce_perf: $pairs s for the pairs, $whole s for the whole" "$took <= $pairs + $whole"
+        "all_reduce_perf: $pairs s for the pairs, $whole s for the whole (3 runs)" "$took <= $pairs + $whole"
 }
