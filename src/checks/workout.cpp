@@ -59,16 +59,16 @@ class Workouts {
         std::vector<Result> results;
         for (const auto& [rank, workout] : by_rank_) {
             const bool crowded = discipline_.shared_path && workout.retries > 0 && has_neighbours(session_);
+            Result result = workout.failure ? judge_failure(rank, *workout.failure)
+                                            : judge_workout(workout, discipline_, crowded).on(gpu_of(rank).index);
             // What was found before the time or the memory ran out still stands.
-            const bool found_at_fault =
-                workout.finding && workout.finding->status == Status::fail && !workout.finding->soft;
-            Result& result =
-                results.emplace_back(workout.failure && !found_at_fault
-                                         ? judge_failure(rank, *workout.failure)
-                                         : judge_workout(workout, discipline_, crowded).on(gpu_of(rank).index));
+            if (workout.failure && result.status != Status::fail && workout.finding &&
+                workout.finding->status == Status::fail)
+                result = Result(*workout.finding).on(gpu_of(rank).index);
             result.seconds = workout.took;
             result.retries = workout.retries;
             result.size = workout.size;
+            results.push_back(std::move(result));
         }
         return results;
     }

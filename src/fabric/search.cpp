@@ -42,7 +42,7 @@ class Search::Round {
         std::erase_if(waiting_, [&](int node) { return !is_free(node) || !is_undecided(node); });
         pair_strangers(waiting_);
         // Two that are left can only try again, in case it was noise.
-        if (pairs_.empty() && active.size() == 2 && !waiting_.empty() && search_.rounds_ < usual_rounds)
+        if (pairs_.empty() && active.size() == 2 && !waiting_.empty() && meetings(active[0], active[1]) < usual_rounds)
             pair(active[0], active[1]);
         return pairs_;
     }
@@ -52,6 +52,12 @@ class Search::Round {
     const std::vector<int>& open(int node) const { return open_[static_cast<size_t>(node)]; }
     bool is_undecided(int node) const {
         return std::ranges::any_of(open(node), [&](int rail) { return search_.standing(node, rail) != Standing::bad; });
+    }
+
+    std::ptrdiff_t meetings(int lower, int higher) const {
+        return std::ranges::count_if(search_.probes_, [&](const Probe& probe) {
+            return probe.rail == 0 && probe.nodes.first == lower && probe.nodes.second == higher;
+        });
     }
 
     void pair(int first, int second) {

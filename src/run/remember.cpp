@@ -19,8 +19,11 @@ bool passed(const Report& report) {
            std::ranges::count(report.results, Status::error, &Result::status) == 0;
 }
 
-// Growth is measured from the last check that judged it.
-bool judged_counters(const Session& session) { return session.order.only.empty(); }
+// A run that judged no counter leaves their growth to the next.
+bool ran_any(const Session& session, const std::vector<std::string>& checks) {
+    const auto& only = session.order.only;
+    return only.empty() || std::ranges::find_first_of(only, checks) != only.end();
+}
 
 GpuRecord& record_for(NodeState& state, const Gpu& gpu) {
     // Another GPU at its address has been swapped out.
@@ -42,7 +45,7 @@ void remember_gpus(NodeState& state, Session& session, const Report& report) {
         record.most_nvlinks = std::max(record.most_nvlinks, gpu.health->nvlink.up.value_or(0));
         if (gpu.target && !record.sample) record.sample = latest_sample(gpu);
         // Another GPU's growth is kept for its own check to warn of, unless it may have been what failed this one.
-        if (judged_counters(session) && (gpu.target || report.verdict == Status::fail))
+        if (ran_any(session, {"ecc", "nvlink", "pcie"}) && (gpu.target || report.verdict == Status::fail))
             record.sample = latest_sample(gpu);
         if (!gpu.target) continue;
         if (!passed(report)) record.last_pass.reset();
@@ -91,7 +94,7 @@ void remember(Session& session, const Report& report) {
         if (passed(report) && report.verdict != Status::fail)
             state.cleared_at = std::max(state.cleared_at, session.state.cleared_at);
         for (const RdmaPort& port : session.ports)
-            if (port.times_down && (judged_counters(session) || !state.times_down.contains(port.name)))
+            if (port.times_down && (ran_any(session, {"infiniband"}) || !state.times_down.contains(port.name)))
                 state.times_down[port.name] = *port.times_down;
         std::erase_if(state.stuck, [](const StuckWorker& worker) { return !worker.still_there(); });
         state.stuck.insert(state.stuck.end(), session.reaper.stuck().begin(), session.reaper.stuck().end());

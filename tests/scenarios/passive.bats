@@ -50,15 +50,17 @@ site_check() {
     verdict pass
 }
 
-@test "a run of only some checks leaves the counters' growth for the next to judge" {
+@test "a run that judges no counter leaves their growth for the next" {
     node 'gpus = 1; nvlink_errors = 0;'
     configure 'nvlink = { max_errors = 5; };'
     check --level passive
     node 'gpus = 1; nvlink_errors = 50;'
     check --only access
     verdict pass
-    check --level passive
+    check --only nvlink
     verdict fail '[0]'
+    check --level passive
+    verdict pass
 }
 
 @test "the one PCIe lane of another job's chip-to-chip GPU is no fault, also where warnings fail" {

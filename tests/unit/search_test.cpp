@@ -123,5 +123,5 @@ TEST(a_suspect_with_one_partner_left_is_not_tried_without_end) {
     search.record({{.nodes = {0, 1}, .sample = {.busbw = 45}}});
     search.withdraw(1);
     while (!search.next_round().empty()) search.record({{.nodes = {0, 2}, .sample = {.busbw = 20}}});
-    EXPECT(search.rounds() == 3 && search.standing(2, 0) == Standing::suspect);
+    EXPECT(search.rounds() == 4 && search.standing(2, 0) == Standing::suspect);
 }
