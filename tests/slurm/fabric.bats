@@ -123,7 +123,11 @@ job() {
     [ "$status" != 0 ]
     has "$(<out)" "n2: task 1: Killed"
     output=$(<report)
-    [[ -n $output || $status != 137 ]] || skip "this Slurm kills the other ranks at once"
+    # Slurm 24.11 ends the other ranks at once.
+    if [ -z "$output" ]; then
+        has "$(<out)" "Job step aborted"
+        return
+    fi
     expect '.verdict == "fail" and .culprits == ["n2"]'
     reason_has "rank 1 stopped answering"
 }
