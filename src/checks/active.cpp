@@ -1,7 +1,8 @@
 #include "checks/active.h"
-#include "report/wording.h"
 
 #include <algorithm>
+
+#include "report/wording.h"
 
 namespace gpugate {
 
