@@ -73,8 +73,8 @@ std::optional<Verdict> run_checker(const Options& options, const Attempt& attemp
             // A profile can depend on the model, which only the checker could ask for.
             std::vector<Gpu> gpus = report.gpus;
             gpus.insert(gpus.end(), report.other_gpus.begin(), report.other_gpus.end());
-            if (const auto model = node_model(gpus); model && !is_off())
-                settings = config.resolve(attempt.variables, *model);
+            if (!gpus.empty() && !is_off())
+                settings = config.resolve(attempt.variables, node_model(gpus).value_or(gpus[0].name));
         }
     } catch (const std::exception& problem) {
         trouble = problem.what();

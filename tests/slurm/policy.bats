@@ -108,6 +108,16 @@ job_runs_despite() {
     scancel "$holder"
 }
 
+@test "a model's profile still applies when every GPU is lost" {
+    cluster_configure 'profiles = ( { match = { model = "*H100*"; }; on_failure = "report"; } );'
+    job_on_n1
+    eventually no_jobs
+    cluster_node n1 'gpus = 2; faults = ( { kind = "lost"; gpus = [0, 1]; } );'
+    job_on_n1
+    logged n1 "prolog standard check: fail"
+    in_service n1
+}
+
 @test "a drain reason that is already there is kept" {
     cluster_configure "$(gate n1)"
     cluster_node n1 "$BAD_MEMORY"
